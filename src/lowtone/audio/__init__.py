@@ -1,0 +1,1 @@
+"""Decoding and signal analysis: arrays in and out."""

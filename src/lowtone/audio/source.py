@@ -1,0 +1,28 @@
+"""Where a recording's speech is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+SAMPLE_RATE = 16_000
+
+Span = tuple[float, float]
+
+AUDIO_SUFFIXES = frozenset(
+    ".3gp .aac .aif .aifc .aiff .amr .au .avi .caf .flac .m4a .mka .mkv .mov .mp3 .mp4 .oga .ogg"
+    " .opus .rf64 .sph .w64 .wav .wave .webm .wma .wmv".split()
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or a member of a zip or tar archive, and the part of it to use."""
+
+    path: Path
+    member: str | None = None
+    # Counted from 0. None mixes all channels.
+    channel: int | None = None
+    # Start and end in seconds, sorted and disjoint; an end may be infinite. None is everything.
+    spans: tuple[Span, ...] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.member}" if self.member else str(self.path)

@@ -1,0 +1,1 @@
+"""Tables, corpora, splits and the feature cache."""

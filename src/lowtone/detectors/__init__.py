@@ -1,0 +1,1 @@
+"""Ways to score a person, and the model that fuses them."""

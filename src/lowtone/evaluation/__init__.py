@@ -1,0 +1,1 @@
+"""Predictions in, figures and reports out."""

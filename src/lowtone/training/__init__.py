@@ -1,0 +1,1 @@
+"""Losses, views, samplers and training loops."""
