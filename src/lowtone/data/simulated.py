@@ -1,0 +1,85 @@
+"""A cohort of simulated voices, for the demo and the tests. It is no evidence about depression."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from lowtone.audio.simulate import Voice, speak
+from lowtone.audio.source import SAMPLE_RATE
+from lowtone.errors import LowtoneError
+from lowtone.files import private_folder, write_file
+
+# How far an effect of 1 moves the positive group, in standard deviations between people.
+_FLATTER = 1.35
+_SLOWER = 0.9
+_LONGER_PAUSES = 0.7
+# Beyond this the voices are too slow and flat to pass for speech.
+MAX_EFFECT = 5.0
+
+
+def simulate_cohort(
+    folder: Path | str,
+    *,
+    people: int = 60,
+    seconds: float = 20.0,
+    recordings: int = 2,
+    effect: float = 1.0,
+    positive_share: float = 0.4,
+    seed: int = 0,
+) -> Path:
+    """Write `recordings` WAV files of `seconds` for each person, and return their table's path.
+
+    The positive group speaks flatter and slower. An `effect` of 0 makes the audio independent of
+    the labels, 1 leaves the groups overlapping, and 3 all but separates them. Length, sex, age,
+    level and noise never depend on the label.
+    """
+    if people < 1 or recordings < 1 or not 0 < seconds < math.inf:
+        raise LowtoneError("Nothing to simulate. Give people, recordings and seconds above 0.")
+    if not 0 <= effect <= MAX_EFFECT:
+        raise LowtoneError(f"The effect is {effect}. Give one from 0 to {MAX_EFFECT:g}.")
+    if not 0 <= positive_share <= 1:
+        raise LowtoneError(f"The positive share is {positive_share}. Give one from 0 to 1.")
+    folder = private_folder(Path(folder))
+    cohort_rng = np.random.default_rng(seed)
+    labels = cohort_rng.permutation(people) < round(people * positive_share)
+
+    rows = ["path,speaker,sex,age,label"]
+    for index, (label, rng) in enumerate(zip(labels, cohort_rng.spawn(people), strict=True)):
+        # Ids carry the seed, since another seed gives other people.
+        speaker = f"sim{seed}-{index + 1:03d}"
+        sex, age = rng.choice(["F", "M"]), rng.integers(18, 71)
+        voice = _draw_voice(rng, female=sex == "F", effect=effect * int(label))
+        private_folder(folder / "audio" / speaker)
+        for number, recording_rng in enumerate(rng.spawn(recordings), start=1):
+            path = f"audio/{speaker}/{number}.wav"
+            soundfile.write(folder / path, _record(voice, seconds, recording_rng), SAMPLE_RATE)
+            rows.append(f"{path},{speaker},{sex},{age},{int(label)}")
+    table = folder / "cohort.csv"
+    write_file(table, "\n".join(rows) + "\n", durable=False)
+    return table
+
+
+def _draw_voice(rng: np.random.Generator, *, female: bool, effect: float) -> Voice:
+    def around(typical: float, spread: float, shift: float = 0.0) -> float:
+        return typical * math.exp(spread * (rng.normal() + shift * effect))
+
+    return Voice(
+        pitch_hz=around(205 if female else 120, 0.12),
+        pitch_spread_semitones=around(2.6, 0.2, -_FLATTER),
+        syllables_per_second=around(4.7, 0.09, -_SLOWER),
+        pause_seconds=around(0.42, 0.2, _LONGER_PAUSES),
+        formant_scale=around(1.15 if female else 1.0, 0.04),
+        brightness_hz=around(200, 0.25),
+        breathiness=around(0.05, 0.4),
+    )
+
+
+def _record(voice: Voice, seconds: float, rng: np.random.Generator) -> np.ndarray:
+    """16-bit samples of the voice, at some level and in some faint noise."""
+    peak = rng.uniform(0.2, 0.7) * 2**15
+    noise_db = rng.uniform(-60, -48)
+    speech = speak(voice, seconds, rng)
+    noise = (rng.random(len(speech), dtype=np.float32) - 0.5) * (12**0.5 * 10 ** (noise_db / 20))
+    return np.rint(peak * (speech + noise)).astype(np.int16)
