@@ -1,0 +1,66 @@
+"""What the text of one cell means."""
+
+import math
+import re
+import unicodedata
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+# Only with a decimal mark after them is it certain that these marks group thousands.
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,' ])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+_CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)")
+_EDGES = "\ufeff\u200b\u200e\u200f\u202a\u202c\u00a0 \t\r\n"
+_MISSING_WORDS = frozenset({"", "na", "nan", "null", "missing", "unknown", "value", "ref", "div0"})
+_MISSING_CODES = frozenset({-9, -77, -88, -98, -99, -999, -9999, 777, 888, 999, 9999})
+
+
+def cell_text(value: object) -> str:
+    """A cell as stripped text. Spreadsheets hold every number as a float, so 7.0 is "7"."""
+    if isinstance(value, str):
+        return value.strip().strip(_EDGES)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()
+
+
+def column_key(name: object) -> str:
+    """A name with case, spaces and punctuation folded away: "PHQ-8 Score" is "phq8score"."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", str(name)).casefold()))
+
+
+def parse_number(text: str) -> float | None:
+    """The finite number that `text` spells, or None. A lone comma is a decimal comma."""
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    text = text.replace(",", ".")
+    if not _NUMBER.fullmatch(text):
+        return None
+    number = float(text)
+    return number if math.isfinite(number) else None
+
+
+def parse_seconds(text: str) -> float | None:
+    """Seconds from "90.5", "90,5 s", "1:30.5" or "0:01:30.5", or None."""
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = clock.groups("0")
+        return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+    return parse_number(text.removesuffix("s"))
+
+
+def value_key(text: str) -> str:
+    """One spelling for the values that mean the same: "1", "01" and "1.0", or "Yes" and "yes"."""
+    number = parse_number(text)
+    return column_key(text) if number is None else cell_text(number)
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell is blank or holds a usual mark for no value, such as NA, "-" or -99."""
+    number = parse_number(text)
+    return column_key(text) in _MISSING_WORDS if number is None else number in _MISSING_CODES
+
+
+def listing(values: list[str], limit: int = 12) -> str:
+    """Distinct values for a message, quoted and cut short."""
+    distinct = list(dict.fromkeys(values))
+    more = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
+    return ", ".join(repr(value[:80]) for value in distinct[:limit]) + more

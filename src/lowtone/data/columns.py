@@ -1,0 +1,136 @@
+"""Which of a table's columns plays which role."""
+
+from lowtone.config import DataSettings
+from lowtone.data.cells import column_key, is_missing, listing, parse_number, value_key
+from lowtone.data.labels import LABEL_WORDS, SCORE_COLUMNS, is_item
+from lowtone.data.sheets import Sheet
+from lowtone.errors import LowtoneError
+
+# For each role, groups of names in order of preference. Two of one group are ambiguous.
+_NAMES = {
+    "path": (
+        "path",
+        "filepath audiopath wavpath recordingpath",
+        "file filename audiofile audiofilename wavfile soundfile recordingfile",
+        "audio wav recording",
+    ),
+    "speaker": (
+        "speaker",
+        "speakerid spk spkid participantid subjectid patientid personid clientid",
+        "participant subject patient person pid subj participantcode subjectcode",
+    ),
+    "label": (
+        "label",
+        "depressed depression isdepressed depressionlabel diagnosis mdd phqbinary phq8binary"
+        " phq9binary",
+    ),
+    "score": (" ".join(SCORE_COLUMNS), "score totalscore depressionscore"),
+    "split": ("split", "partition subset"),
+    "fold": ("fold", "cvfold foldid"),
+    "visit": ("visit", "visitid visitnumber visitno timepoint"),
+    "start": ("start", "starts starttime starttimes startsec startseconds"),
+    "end": ("end", "ends endtime endtimes endsec endseconds stop stops stoptime"),
+    "channel": ("channel",),
+    "turns": ("turns", "turnsfile turnspath rttm textgrid"),
+    "participant": ("participant",),
+    "sex": ("sex", "gender"),
+    "age": ("age", "ageyears ageinyears"),
+    "site": ("site", "siteid centre center clinic hospital"),
+}
+_LABEL_ROLES = ("label", "score")
+# These names mean other things too, so the values under them must bear the role out.
+_VAGUE_LABELS = ("group", "class", "condition", "status", "type", "target")
+
+SPLITS = {
+    **dict.fromkeys(["train", "training", "trn", "trainset", "trainingset"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev", "devel", "development"], "validation"),
+    **dict.fromkeys(["test", "testing", "tst", "testset", "holdout", "heldout"], "test"),
+}
+
+
+def known_names(settings: DataSettings) -> set[str]:
+    """The names by which a header row is recognised."""
+    usual = {name for groups in _NAMES.values() for group in groups for name in group.split()}
+    return usual | {name for name in settings.columns.values() if name}
+
+
+def find_column(sheet: Sheet, name: str, setting: str) -> str:
+    """The header that the user means by `name`."""
+    matches = [title for title in sheet.columns if column_key(title) == column_key(name)]
+    if not matches:
+        raise LowtoneError(
+            f"{sheet.name} has no column {name!r}, which {setting} names. "
+            f"Its columns are {listing(list(sheet.columns), 30)}."
+        )
+    return name if name in matches else matches[0]
+
+
+def assign_roles(sheet: Sheet, settings: DataSettings, *, labelled: bool) -> dict[str, str]:
+    """The header for each role that the table fills."""
+    if unknown := sorted(settings.columns.keys() - _NAMES.keys()):
+        raise LowtoneError(f"data.columns has no {listing(unknown)}. Use {', '.join(_NAMES)}.")
+    wanted = [role for role in _NAMES if labelled or role not in _LABEL_ROLES]
+    roles = {
+        role: find_column(sheet, name, f"data.columns.{role}")
+        for role, name in settings.columns.items()
+        if name and role in wanted
+    }
+    keys = {column_key(title) for title in sheet.columns}
+    for role in wanted:
+        if role in settings.columns:
+            continue
+        free = [
+            title
+            for title in sheet.columns
+            if title not in roles.values() and not is_item(column_key(title), keys)
+        ]
+        if title := _by_name(sheet, role, free) or _by_values(sheet, role, free):
+            roles[role] = title
+    for role in ("path", "speaker") if labelled else ("path",):
+        if role not in roles:
+            raise _missing(sheet, f"`{role}` column", f"data.columns.{role}=NAME")
+    if labelled and not roles.keys() & _LABEL_ROLES:
+        raise _missing(
+            sheet,
+            "`label` column or questionnaire score",
+            "data.columns.label=NAME or data.columns.score=NAME",
+        )
+    return roles
+
+
+def _by_name(sheet: Sheet, role: str, free: list[str]) -> str | None:
+    for group in _NAMES[role]:
+        names = set(group.split())
+        titles = [title for title in free if column_key(title) in names]
+        if role not in ("path", "speaker"):
+            titles = [title for title in titles if any(sheet.columns[title])]
+        if any(sheet.columns[title] != sheet.columns[titles[0]] for title in titles[1:]):
+            raise LowtoneError(
+                f"{sheet.name} has several columns that could be the {role}: {listing(titles)}. "
+                f"Choose one with --set data.columns.{role}=NAME."
+            )
+        if titles:
+            return titles[0]
+    return None
+
+
+def _by_values(sheet: Sheet, role: str, free: list[str]) -> str | None:
+    for title in free:
+        key, cells = column_key(title), sheet.columns[title]
+        if role == "label" and key in _VAGUE_LABELS:
+            values = {value_key(cell) for cell in set(cells) if not is_missing(cell)}
+            # "Group 1" could be anything; "depressed" could not.
+            if values and all(v in LABEL_WORDS and parse_number(v) is None for v in values):
+                return title
+        if role == "split" and key in ("set", "dataset"):
+            values = {column_key(cell) for cell in set(cells) if cell}
+            if values and values <= SPLITS.keys():
+                return title
+    return None
+
+
+def _missing(sheet: Sheet, what: str, setting: str) -> LowtoneError:
+    return LowtoneError(
+        f"{sheet.name} has no {what}. Its columns are {listing(list(sheet.columns), 30)}. "
+        f"Add one, or name it with --set {setting}."
+    )

@@ -1,0 +1,129 @@
+"""Files of text or workbooks as grids of cells, within stated limits."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from lowtone.data.cells import cell_text
+from lowtone.errors import LowtoneError
+
+MAX_TABLE_BYTES = 256 * 2**20
+MAX_ROWS = 1_000_000
+MAX_CELLS = 50_000_000
+
+Grid = list[list[str]]
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"]
+_ENCODINGS += ["gb18030", "cp932", "cp949"]
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_bytes(path: Path, limit_bytes: int = MAX_TABLE_BYTES) -> bytes:
+    try:
+        if not path.is_file():
+            raise LowtoneError(f"There is no file {path}. Check the path.")
+        if path.stat().st_size > limit_bytes:
+            raise LowtoneError(
+                f"{path} is larger than the limit of {limit_bytes // 2**20} MB. "
+                "Check that it is the right file, or split it."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise LowtoneError(f"{path} cannot be read: {error.strerror}. Check its access.") from None
+
+
+def decode_text(content: bytes, name: object) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
+        raise LowtoneError(f"{name} is not text in a known encoding. Save it as UTF-8.")
+    return text
+
+
+def check_size(name: object, rows: int, columns: int = 1) -> None:
+    """`rows` counts the header."""
+    if rows > MAX_ROWS + 1 or rows * columns > MAX_CELLS:
+        raise LowtoneError(
+            f"{name} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
+            "Delete unused rows and columns, or split it."
+        )
+
+
+def text_rows(text: str, delimiter: str, name: object) -> Iterator[list[str]]:
+    # Strict, since otherwise one stray quote swallows the rows after it without a word.
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    done = 0
+    try:
+        for row in reader:
+            done += 1
+            yield [cell_text(cell) for cell in row]
+    except csv.Error as error:
+        raise LowtoneError(
+            f"{name}, row {done + 1}: a quotation mark is unpaired or a cell is too long "
+            f"({error}). Correct it, or save the table again from a spreadsheet."
+        ) from None
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith(_WORKBOOK_MAGIC)
+
+
+def workbook_grids(content: bytes, name: object, sheet: str | None) -> dict[str, Grid]:
+    """The named worksheet, or else every visible one, from cell A1."""
+    import python_calamine as calamine
+
+    try:
+        if content.startswith(b"PK"):
+            _check_unpacked_size(content, name)
+        book = calamine.load_workbook(io.BytesIO(content))
+        if sheet is None:
+            visible = calamine.SheetVisibleEnum.Visible
+            titles = [each.name for each in book.sheets_metadata if each.visible == visible]
+        else:
+            titles = [title for title in book.sheet_names if title.lower() == sheet.lower()]
+        if not titles:
+            raise LowtoneError(
+                f"{name} has no worksheet {sheet!r}. Set data.sheet to one of {book.sheet_names}."
+            )
+        grids = {}
+        for title in titles:
+            worksheet = book.get_sheet_by_name(title)
+            last_row, last_column = worksheet.end or (0, 0)
+            check_size(name, last_row + 1, last_column + 1)
+            cells = worksheet.to_python(skip_empty_area=False)
+            grids[title] = grid = [[cell_text(cell) for cell in row] for row in cells]
+            if not isinstance(merged := _merged_ranges(worksheet), list):
+                continue
+            # A speaker or label that is merged down over several rows holds for them all.
+            for (top, left), (bottom, _) in merged:
+                for row in grid[top + 1 : bottom + 1] if left <= last_column else ():
+                    row[left] = grid[top][left]
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise LowtoneError(
+            f"{name} is not a workbook that can be read ({error}). "
+            "Save it as .xlsx or CSV, with no password."
+        ) from None
+    return grids
+
+
+def _merged_ranges(worksheet: object) -> object:
+    import python_calamine as calamine
+
+    try:
+        return worksheet.merged_cell_ranges  # type: ignore[attr-defined]
+    except calamine.CalamineError:
+        return None
+
+
+def _check_unpacked_size(content: bytes, name: object) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+            raise LowtoneError(
+                f"{name} unpacks to more than the limit of {MAX_TABLE_BYTES // 2**20} MB. "
+                "Save the table alone as CSV."
+            )
