@@ -1,0 +1,107 @@
+"""Turning a detector's scores into risks, and choosing the threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lowtone.errors import LowtoneError
+from lowtone.evaluation.logistic import fit_logistic, log_likelihood, sigmoid
+
+# In log odds for each standard deviation of the scores. Any flatter, and probabilities pooled
+# over folds would be ordered by the folds' base rates, which run against the held-out labels.
+LEAST_SLOPE = 0.2
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A person is positive when `probability(score) > threshold`."""
+
+    slope: float
+    intercept: float
+    threshold: float
+
+    def probability(self, scores: ArrayLike) -> np.ndarray:
+        return sigmoid(self.slope * np.asarray(scores, dtype=float) + self.intercept)
+
+
+def fit_calibration(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    speakers: ArrayLike,
+    *,
+    target_sensitivity: float | None = None,
+) -> Calibration:
+    """Fit on scores (higher is depressed) from members that did not train on those people.
+
+    A speaker's visits share one person's weight. The threshold equalises the two error rates, or
+    aims at `target_sensitivity`.
+    """
+    values = np.asarray(scores, dtype=float)
+    positive = np.asarray(labels) == 1
+    if positive.all() or not positive.any():
+        raise LowtoneError(
+            "Calibration needs both depressed people and controls among the training people. "
+            "Add people to the smaller group, or use more folds."
+        )
+    if not np.isfinite(values).all():
+        raise LowtoneError(
+            "The detector gave scores that are not numbers, so its training diverged. "
+            "Lower the learning rate."
+        )
+    _, person, visits = np.unique(np.asarray(speakers), return_inverse=True, return_counts=True)
+    weights = 1.0 / visits[person]
+
+    centre = float(np.average(values, weights=weights))
+    constant = np.ptp(values) <= 1e-9 * abs(centre)
+    spread = max(abs(centre), 1.0) if constant else _deviation(values, weights)
+    standard = (values - centre) / spread
+
+    slope, intercept = _fit_risk(standard, positive, weights)
+    cut = _choose_cut(standard, positive, weights, target_sensitivity)
+    return Calibration(
+        slope=slope / spread,
+        intercept=intercept - slope * centre / spread,
+        threshold=float(sigmoid(np.asarray(slope * cut + intercept))),
+    )
+
+
+def _deviation(values: np.ndarray, weights: np.ndarray) -> float:
+    mean = np.average(values, weights=weights)
+    return float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
+
+
+def _fit_risk(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Platt scaling, with the slope shrunk by as much of it as chance would explain."""
+    cases, controls = weights[positive].sum(), weights[~positive].sum()
+    # Softened labels keep the slope finite when the groups do not overlap.
+    targets = np.where(positive, (cases + 0.5) / (cases + 1), 0.5 / (controls + 1))
+    design = np.column_stack([np.ones_like(scores), scores])
+    fitted = fit_logistic(design, targets, weights)
+    flat = design[:, :1] @ fit_logistic(design[:, :1], targets, weights)
+    chi_square = 2 * (
+        log_likelihood(design @ fitted, targets, weights) - log_likelihood(flat, targets, weights)
+    )
+    # Van Houwelingen and le Cessie's shrinkage factor.
+    slope = max(float(fitted[1]) * (1 - 1 / max(chi_square, 1.0)), LEAST_SLOPE)
+    return slope, float(fit_logistic(design[:, :1], targets, weights, slope * scores)[0])
+
+
+def _choose_cut(
+    scores: np.ndarray, positive: np.ndarray, weights: np.ndarray, sensitivity: float | None
+) -> float:
+    """Bisect on smoothed error rates: raw ones would hang the cut on one or two people."""
+
+    def share_above(group: np.ndarray, cut: float) -> float:
+        people = weights[group].sum()
+        # One imaginary person with the whole cohort's variance steadies a tiny group's.
+        variance = (people * _deviation(scores[group], weights[group]) ** 2 + 1) / (people + 1)
+        width = 0.6 * np.sqrt(variance) * people ** (-1 / 3)
+        return float(weights[group] @ sigmoid((scores[group] - cut) / width) / people)
+
+    low, high = float(scores.min()) - 5, float(scores.max()) + 5
+    for _ in range(45):
+        cut = (low + high) / 2
+        wanted = 1 - share_above(~positive, cut) if sensitivity is None else sensitivity
+        low, high = (cut, high) if share_above(positive, cut) > wanted else (low, cut)
+    return high

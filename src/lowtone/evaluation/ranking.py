@@ -1,0 +1,93 @@
+"""Figures that depend only on the order of the scores."""
+
+import math
+
+import numpy as np
+
+from lowtone.evaluation.cases import Cases
+from lowtone.evaluation.intervals import Estimate, Z, bounded, effective_count
+
+
+def weight_below(values: np.ndarray, weights: np.ndarray, ties: float = 0.5) -> np.ndarray:
+    """For each value, the weight of those below it, plus a share of those equal to it."""
+    level = np.unique(values, return_inverse=True)[1]
+    at_level = np.bincount(level, weights)
+    return (np.cumsum(at_level) - (1 - ties) * at_level)[level]
+
+
+def midranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Ranks in (0, 1). Two groups' mean ranks differ by exactly the AUROC less 0.5."""
+    return weight_below(values, weights) / weights.sum()
+
+
+def auroc(
+    cases: Cases, score: np.ndarray | None = None, *, within_folds: bool = False
+) -> Estimate | None:
+    """The share of pairs of a depressed person and a control that `score` puts in order.
+
+    `within_folds` counts only pairs that one model scored, which removes any shift between folds.
+    """
+    score = cases.score if score is None else score
+    group = cases.fold if within_folds and cases.fold is not None else np.zeros(len(score), int)
+    # Ordered by group first, so that one pass ranks within every group.
+    key = group * len(score) + np.unique(score, return_inverse=True)[1]
+    ill, well = cases.weight * cases.positive, cases.weight * ~cases.positive
+    well_below = weight_below(key, well) - weight_below(group, well, ties=0)
+    ill_above = weight_below(group, ill, ties=1) - weight_below(key, ill)
+    wins = ill * well_below + well * ill_above
+    pairs = ill * np.bincount(group, well)[group] + well * np.bincount(group, ill)[group]
+    if not pairs.any():
+        return None
+    value = min(max(float(wins.sum() / pairs.sum()), 0.0), 1.0)
+    terms = (wins - value * pairs) / (pairs.sum() / 2)
+    sizes = [effective_count(cases.by_person(pairs * (side > 0))) for side in (ill, well)]
+    # DeLong's variance divides by one less than each group's size.
+    unbiased = [math.sqrt(size / max(size - 1, 1)) for size in sizes]
+    influence = cases.by_person(terms * np.where(cases.positive, *unbiased))
+    low, high = _auroc_limits(value, float(influence @ influence), sizes[0], sizes[1])
+    return Estimate(value, low, high, influence[None])
+
+
+def _auroc_limits(value: float, variance: float, ill: float, well: float) -> tuple[float, float]:
+    """Every AUROC that the data do not reject, each judged with the variance that it implies.
+
+    Newcombe's formula gives the variance's shape and DeLong's its size. Unlike a symmetric or
+    bootstrap interval, this keeps its width when the groups do not overlap.
+    """
+
+    def shape(area: np.ndarray | float) -> np.ndarray | float:
+        others = (ill + well) / 2 - 1
+        spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
+        return area * (1 - area) * spread / (ill * well)
+
+    # Few misordered people say little about the size, which then stays near the formula's.
+    evidence = 4 * value * (1 - value) * min(ill, well)
+    size = (evidence * variance / max(float(shape(value)), 1e-300) + PRIOR) / (evidence + PRIOR)
+    limits = []
+    for outside in (0.0, 1.0):
+        inside = value
+        for _ in range(30):
+            area = (inside + outside) / 2
+            kept = (area - value) ** 2 <= Z**2 * size * shape(area)
+            inside, outside = (area, outside) if kept else (inside, area)
+        limits.append(inside)
+    return limits[0], limits[1]
+
+
+PRIOR = 2.0
+
+
+def average_precision(cases: Cases) -> Estimate | None:
+    """The mean, over depressed people, of the precision at each one's score."""
+    if not cases.has_both:
+        return None
+    ill = cases.weight * cases.positive
+    flagged = weight_below(-cases.score, cases.weight, ties=1)
+    precision = weight_below(-cases.score, ill, ties=1) / flagged
+    value = float(ill @ precision / ill.sum())
+    # A person adds a term of their own, and moves the precision of all who score no higher.
+    slopes = cases.positive * (
+        precision - value + weight_below(cases.score, ill / flagged, ties=1)
+    ) - weight_below(cases.score, ill * precision / flagged, ties=1)
+    influence = cases.by_person(cases.weight * slopes) / ill.sum()
+    return bounded(value, influence, effective_count(cases.by_person(ill)))

@@ -1,0 +1,41 @@
+"""What a report should say that a table of predictions cannot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One member's losses at each of `steps`. A loss that was not measured is empty or NaN."""
+
+    name: str
+    steps: Sequence[float]
+    training_loss: Sequence[float]
+    validation_loss: Sequence[float] = ()
+
+
+@dataclass
+class Study:
+    """Everything is optional. The text goes into the report as it is, so it names nobody."""
+
+    # One phrase: "5-fold cross-validation over people, repeated 3 times".
+    design: str = ""
+    # Finished sentences on data, features, model, training and calibration.
+    methods: list[str] = field(default_factory=list)
+    label_rule: str = ""
+    recordings: int | None = None
+    seconds: float | None = None
+    # Recordings left out, by kind of problem.
+    excluded: dict[str, int] = field(default_factory=dict)
+    excluded_people: int = 0
+    # Sentences shown with the verdict.
+    cautions: list[str] = field(default_factory=list)
+    simulated: bool = False
+    curves: list[Curve] = field(default_factory=list)
+    # With a fixed test split: the training people, on whom the audit fits its shortcut models.
+    development: pd.DataFrame | None = None
+    # A row for each speaker and visit: `speaker`, `label` and a column for each voice measure.
+    measures: pd.DataFrame | None = None
+    versions: dict[str, str] = field(default_factory=dict)
