@@ -1,0 +1,145 @@
+"""Everything that lowtone takes from a recording, in one pass over it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import xxhash
+
+from lowtone.audio.decode import open_audio
+from lowtone.audio.mel import (
+    BANDS,
+    BIN_HZ,
+    FFT_SIZE,
+    FRAME_SECONDS,
+    WINDOW,
+    centred_frames,
+    mel_filters,
+    power_spectra,
+)
+from lowtone.audio.quality import SILENCE_DB, Conditions
+from lowtone.audio.source import SAMPLE_RATE, Source
+from lowtone.audio.speech import SpeechListener, speech_mask
+
+# Part of every cache key: raise it whenever `analyse` would give other numbers.
+ANALYSIS_VERSION = 1
+
+# Levels leave out a DC offset and rumble.
+_LOWEST_HZ = 55
+_BANDWIDTH_DROP_DB = 60
+_BANDWIDTH_BINS = 8
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Arrays have one row for each frame of 32 ms."""
+
+    # [frames, 40] float32 power.
+    mel: np.ndarray
+    # [frames] float32, dB of full scale.
+    level_db: np.ndarray
+    # [frames] bool: False in pauses.
+    speech: np.ndarray
+    # [frames] float32, if asked for. Pitch is 0 where unvoiced.
+    pitch_hz: np.ndarray | None
+    periodicity: np.ndarray | None
+    conditions: Conditions
+    # Of the decoded selection, so the same in any lossless format.
+    fingerprint: str
+    warnings: tuple[str, ...]
+    # If asked for. Counting stops soon after `ENOUGH_SPEECH_SECONDS`, so it is a lower bound.
+    confirmed_speech_seconds: float | None = None
+
+
+def analyse(
+    audio: Source | np.ndarray,
+    *,
+    pitch: bool,
+    waveform: Callable[[np.ndarray], None] | None = None,
+    sample_rate: int = SAMPLE_RATE,
+    confirm_speech: bool = False,
+) -> Analysis:
+    """Analyse a recording, or an array of [samples] or [samples, channels] at `sample_rate`.
+
+    `waveform` receives each decoded block of 16 kHz float32 samples, and must not change it.
+    """
+    if pitch:
+        from lowtone.audio.pitch import pitch_candidates, track_pitch
+
+    listener = SpeechListener() if confirm_speech else None
+    digest = xxhash.xxh3_128()
+    sample_count = 0
+    mels, powers, candidates = [], [], []
+    spectrum = np.zeros(len(BIN_HZ))
+
+    with open_audio(audio, sample_rate=sample_rate) as stream:
+
+        def blocks() -> Iterator[np.ndarray]:
+            nonlocal sample_count
+            for block in stream:
+                sample_count += len(block)
+                digest.update(block.data)
+                if listener:
+                    listener.hear(block)
+                if waveform is not None:
+                    waveform(block)
+                yield block
+
+        for frames in centred_frames(blocks()):
+            spectra = power_spectra(frames)
+            projected = spectra @ _projection()
+            mels.append(projected[:, :BANDS])
+            powers.append(projected[:, BANDS])
+            spectrum += spectra.sum(axis=0)
+            if pitch:
+                candidates.append(pitch_candidates(frames))
+
+    mel, power = np.concatenate(mels), np.concatenate(powers)
+    del mels, powers
+    level_db = _decibels(power)
+    speech = speech_mask(mel)
+    pitch_hz, periodicity = (
+        track_pitch(np.concatenate(candidates), level_db) if pitch else (None, None)
+    )
+    seconds = sample_count / SAMPLE_RATE
+    conditions = Conditions(
+        seconds=seconds,
+        speech_seconds=min(seconds, int(speech.sum()) * FRAME_SECONDS),
+        level_db=float(_decibels((power[speech] if speech.any() else power).mean())),
+        noise_floor_db=float(np.partition(level_db, len(level_db) // 20)[len(level_db) // 20]),
+        bandwidth_hz=_bandwidth_hz(spectrum),
+        clipped_share=stream.clipped_share,
+        sample_rate=int(stream.sample_rate),
+        channels=stream.channels,
+        codec=stream.codec,
+    )
+    return Analysis(
+        mel=mel,
+        level_db=level_db,
+        speech=speech,
+        pitch_hz=pitch_hz,
+        periodicity=periodicity,
+        conditions=conditions,
+        fingerprint=digest.hexdigest(),
+        warnings=stream.warnings,
+        confirmed_speech_seconds=listener.finish() if listener else None,
+    )
+
+
+@cache
+def _projection() -> np.ndarray:
+    """[513, 41]: from a power spectrum to the mel bands and, by Parseval, the mean square."""
+    mean_square = (BIN_HZ > _LOWEST_HZ) * 2 / (FFT_SIZE * np.square(WINDOW).sum())
+    return np.column_stack([mel_filters().T, mean_square]).astype(np.float32, order="C")
+
+
+def _decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))
+
+
+def _bandwidth_hz(spectrum: np.ndarray) -> float:
+    """The top of the highest band of the long-term spectrum that is not far below the loudest."""
+    bands = (spectrum * (BIN_HZ > _LOWEST_HZ))[1:].reshape(-1, _BANDWIDTH_BINS).sum(axis=1)
+    present = np.flatnonzero(bands > bands.max() * 10 ** (-_BANDWIDTH_DROP_DB / 10))
+    return float(BIN_HZ[(present[-1] + 1) * _BANDWIDTH_BINS]) if len(present) else 0.0

@@ -1,0 +1,191 @@
+"""Samples at a recording's own rate, from an array or from libsndfile."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import BinaryIO, Protocol
+
+import numpy as np
+import soundfile
+
+from lowtone.audio.archive import open_bytes
+from lowtone.audio.source import Source
+from lowtone.errors import AudioError
+
+MAX_CHANNELS = 1024
+_UNKNOWN_LENGTH = 2**62
+
+
+class Reader(Protocol):
+    """Reads forwards only. Positions and lengths count samples of one channel."""
+
+    sample_rate: int
+    channels: int
+    codec: str
+    # What the header claims, which may be wrong; 0 if it does not say.
+    stated_length: int
+    # Whether audio was lost to truncation or corruption, as far as reading has shown.
+    damaged: bool
+
+    def skip_to(self, position: int) -> None: ...
+
+    def read(self, count: int) -> np.ndarray:
+        """The next [count, channels] float32 samples, or fewer at the end."""
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def open_reader(source: Source) -> Iterator[Reader]:
+    """Choose a reader by the file's content."""
+    with open_bytes(source) as stream:
+        if not stream.read(1):
+            raise AudioError("The file is empty.")
+        reader: Reader | None = SoundFileReader.attempt(stream)
+        if reader is None:
+            from lowtone.audio.ffmpeg import FfmpegReader
+
+            reader = FfmpegReader(stream)
+        with closing(reader):
+            yield reader
+
+
+class ArrayReader:
+    """Float or integer PCM, [samples] or [samples, channels]."""
+
+    codec = "array"
+    damaged = False
+
+    def __init__(self, samples: np.ndarray, sample_rate: int) -> None:
+        kind, bits = samples.dtype.kind, 8 * samples.dtype.itemsize
+        if kind not in "fiu" or (kind != "f" and bits > 32):
+            raise AudioError(
+                f"Samples must be floats or integers of 8, 16 or 32 bits, not {samples.dtype}."
+            )
+        if not samples.size:
+            raise AudioError("The recording holds no samples.")
+        if samples.ndim == 1:
+            samples = samples[:, None]
+        if samples.ndim != 2 or samples.shape[1] > min(MAX_CHANNELS, len(samples)):
+            raise AudioError(
+                f"Samples must have the shape [samples] or [samples, channels], not {samples.shape}."
+            )
+        self.sample_rate = sample_rate
+        self.stated_length, self.channels = samples.shape
+        self._samples = samples
+        self._full_scale = 1 if kind == "f" else 2 ** (bits - 1)
+        self._zero = 1 if kind == "u" else 0
+        self._position = 0
+
+    def skip_to(self, position: int) -> None:
+        self._position = position
+
+    def read(self, count: int) -> np.ndarray:
+        block = self._samples[self._position : self._position + count]
+        self._position += len(block)
+        with np.errstate(over="ignore"):
+            return block.astype(np.float32, order="C") / self._full_scale - self._zero
+
+    def close(self) -> None:
+        pass
+
+
+class _ForwardSoundFile(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        # Else soundfile seeks after each read, which restarts a compressed stream's decoder.
+        return False
+
+
+class SoundFileReader:
+    """WAV, FLAC, Ogg, AIFF, SPHERE and whatever else libsndfile has, but for MP3."""
+
+    def __init__(self, file: soundfile.SoundFile) -> None:
+        self.sample_rate: int = file.samplerate
+        self.channels: int = file.channels
+        self.codec = _codec_name(file)
+        self.stated_length: int = file.frames if file.frames < _UNKNOWN_LENGTH else 0
+        self.damaged = _is_cut_short(file)
+        self._file = file
+        self._position = 0
+        self._ended = False
+
+    @classmethod
+    def attempt(cls, stream: BinaryIO) -> "SoundFileReader | None":
+        """A reader, or None if the stream is better left to FFmpeg."""
+        stream.seek(0)
+        if _starts_like_mpeg(stream.read(3)):
+            return None
+        stream.seek(0)
+        try:
+            if isinstance(stream, io.BytesIO):
+                file = _ForwardSoundFile(stream)
+            else:
+                # A descriptor has no extension to mislead, and is read without the GIL.
+                position = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                os.lseek(stream.fileno(), 0, os.SEEK_SET)
+                try:
+                    file = _ForwardSoundFile(os.dup(stream.fileno()))
+                except soundfile.LibsndfileError:
+                    os.lseek(stream.fileno(), position, os.SEEK_SET)
+                    raise
+        except soundfile.LibsndfileError:
+            return None
+        return cls(file)
+
+    def skip_to(self, position: int) -> None:
+        if self._ended or position == self._position:
+            return
+        if 0 < self.stated_length <= position:
+            self._ended = True
+        elif soundfile.SoundFile.seekable(self._file):
+            try:
+                self._position = self._file.seek(position)
+            except soundfile.LibsndfileError:
+                self._stop()
+        else:
+            while not self._ended and self._position < position:
+                self.read(min(position - self._position, 2**16))
+
+    def read(self, count: int) -> np.ndarray:
+        if self.stated_length:
+            count = min(count, self.stated_length - self._position)
+        if self._ended or not count:
+            return np.empty((0, self.channels), np.float32)
+        block = np.empty((count, self.channels), np.float32)
+        try:
+            got = self._file.buffer_read_into(block, "float32")
+        except soundfile.LibsndfileError:
+            got = min(count, max(0, self._file.tell() - self._position))
+            self._stop()
+        self._position += got
+        if got < count:
+            self._stop()
+        return block[:got]
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _stop(self) -> None:
+        self._ended = True
+        self.damaged |= self._position < self.stated_length
+
+
+def _starts_like_mpeg(head: bytes) -> bool:
+    """libsndfile stops at an MP3's estimated length, which loses the end of some."""
+    return head == b"ID3" or head[:1] == b"\xff"
+
+
+def _codec_name(file: soundfile.SoundFile) -> str:
+    if file.format == "FLAC":
+        return "flac"
+    if file.subtype.startswith("PCM") or file.subtype in ("FLOAT", "DOUBLE"):
+        return "pcm"
+    return str(file.subtype).lower()
+
+
+def _is_cut_short(file: soundfile.SoundFile) -> bool:
+    """libsndfile silently shortens a length that the file cannot fill; only its log tells."""
+    sizes = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", file.extra_info)
+    return sizes is not None and int(sizes[1]) > int(sizes[2])

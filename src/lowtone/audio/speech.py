@@ -1,0 +1,139 @@
+"""Where a recording has speech: a cheap mask that times pauses, and a network that confirms it."""
+
+import os
+from functools import cache
+from importlib.metadata import distribution
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lowtone.audio.mel import FRAME_SECONDS, HOP, band_edges_hz
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+ENOUGH_SPEECH_SECONDS = 10.0
+
+# Above hum and rumble, and within what a telephone passes.
+_VOICE_BAND_HZ = (200, 3600)
+_FLOOR_PERCENTILE = 5
+_FLOOR_WINDOW_FRAMES = round(15 / FRAME_SECONDS)
+_ABOVE_FLOOR_DB = 6
+_LOUD_PERCENTILE = 90
+_BELOW_LOUD_DB = 30
+# Shorter gaps are the closures of consonants, and shorter sounds are clicks.
+_SHORTEST_PAUSE_FRAMES = 4
+_SHORTEST_SPEECH_FRAMES = 4
+_MUTED_FRAMES = round(2 / FRAME_SECONDS)
+
+_LISTEN_SAMPLES = 256 * HOP
+_CONTEXT_SAMPLES = 64
+_LISTEN_RMS = 0.1
+_CONFIDENT = 0.5
+_SHORTEST_CONFIRMED_FRAMES = 8
+
+
+def speech_mask(mel: np.ndarray) -> np.ndarray:
+    """[frames, 40] power to [frames] bool: loud for this recording, and above its noise."""
+    power = mel @ _voice_weights()
+    heard = ~_muted(power)
+    if not heard.any():
+        return np.zeros(len(mel), bool)
+    level_db = 10 * np.log10(np.maximum(power / power.max(), 1e-12))
+    audible = level_db > _noise_floor_db(level_db, heard) + _ABOVE_FLOOR_DB
+    if not audible.any():
+        return audible
+    loud_db = _percentile(level_db[audible], _LOUD_PERCENTILE)
+    speech = audible & (level_db > loud_db - _BELOW_LOUD_DB)
+    speech = _long_runs(speech, 2)
+    speech = ~_long_runs(~speech, _SHORTEST_PAUSE_FRAMES, keep_ends=True)
+    return _long_runs(speech, _SHORTEST_SPEECH_FRAMES)
+
+
+@cache
+def _voice_weights() -> np.ndarray:
+    edges = band_edges_hz()
+    inside = (edges[1:-1] > _VOICE_BAND_HZ[0]) & (edges[1:-1] < _VOICE_BAND_HZ[1])
+    return ((edges[2:] - edges[:-2]) * inside).astype(np.float32)
+
+
+def _muted(power: np.ndarray) -> np.ndarray:
+    """Digital silence that is padding or a mute button, and says nothing about the room."""
+    return _long_runs(power <= power.max() * 1e-10, _MUTED_FRAMES, keep_ends=True)
+
+
+def _noise_floor_db(level_db: np.ndarray, heard: np.ndarray) -> np.ndarray:
+    """[frames]: the level of the quietest frames nearby."""
+    positions = np.flatnonzero(heard)
+    windows = np.array_split(positions, max(1, len(positions) // _FLOOR_WINDOW_FRAMES))
+    floors = [_percentile(level_db[window], _FLOOR_PERCENTILE) for window in windows]
+    centres = [window[len(window) // 2] for window in windows]
+    return np.interp(np.arange(len(level_db)), centres, floors)
+
+
+def _percentile(values: np.ndarray, percent: float) -> float:
+    """Without interpolation, and at a tenth of `np.percentile`'s cost on a short recording."""
+    rank = int(len(values) * percent / 100)
+    return float(np.partition(values, rank)[rank])
+
+
+def _long_runs(mask: np.ndarray, shortest: int, *, keep_ends: bool = False) -> np.ndarray:
+    """`mask` without its runs of fewer than `shortest` True, unless they touch a kept end."""
+    bounds = np.concatenate([[0], np.flatnonzero(mask[1:] != mask[:-1]) + 1, [len(mask)]])
+    lengths = bounds[1:] - bounds[:-1]
+    kept = lengths >= shortest
+    if keep_ends:
+        kept[0] = kept[-1] = True
+    return mask & kept.repeat(lengths)
+
+
+class SpeechListener:
+    """Counts the seconds that Silero VAD takes for speech, until there are clearly enough."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._pending = np.empty(0, np.float32)
+
+    def hear(self, block: np.ndarray) -> None:
+        """Take the next [samples] at 16 kHz."""
+        if self._seconds >= ENOUGH_SPEECH_SECONDS:
+            return
+        self._pending = np.concatenate([self._pending, block])
+        while len(self._pending) >= _LISTEN_SAMPLES and self._seconds < ENOUGH_SPEECH_SECONDS:
+            self._seconds += _speech_seconds(self._pending[:_LISTEN_SAMPLES])
+            self._pending = self._pending[_LISTEN_SAMPLES:]
+
+    def finish(self) -> float:
+        """The seconds of speech. From `ENOUGH_SPEECH_SECONDS` up it is a lower bound."""
+        if self._seconds >= ENOUGH_SPEECH_SECONDS:
+            return self._seconds
+        return self._seconds + _speech_seconds(self._pending)
+
+
+def _speech_seconds(samples: np.ndarray) -> float:
+    samples = samples[: len(samples) // HOP * HOP]
+    spread = samples.std() if len(samples) else 0
+    if spread < 1e-9:
+        return 0.0
+    # The network misses quiet speech, so each stretch is brought to one level.
+    scaled = (samples - samples.mean()) * (_LISTEN_RMS / spread)
+    padded = np.pad(scaled, (_CONTEXT_SAMPLES, 0))
+    frames = sliding_window_view(padded, _CONTEXT_SAMPLES + HOP)[::HOP].copy()
+    state = np.zeros((1, 1, 128), np.float32)
+    (probabilities,) = _silero().run(["speech_probs"], {"input": frames, "h": state, "c": state})
+    confirmed = _long_runs(probabilities.ravel() > _CONFIDENT, _SHORTEST_CONFIRMED_FRAMES)
+    return float(confirmed.sum() * FRAME_SECONDS)
+
+
+@cache
+def _silero() -> "InferenceSession":
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Importing the package that holds the model would import torch.
+    model = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
