@@ -27,22 +27,26 @@ _JUMP_COST_PER_OCTAVE = 0.3
 _VOICING_CHANGE_COST = 0.08
 _STRAY_COST_PER_OCTAVE = 0.4
 _USUAL_RANGE_OCTAVES = 0.6
-_QUIET_BELOW_PEAK_DB = 25.0
+_QUIET_BELOW_PEAK_DB = 20.0
 _QUIET_COST_PER_DB = 0.04
 _HORIZON_FRAMES = 6
 
 
 def _autocorrelation(power: np.ndarray) -> np.ndarray:
-    """Power [..., bins from 0 Hz] to autocorrelation [..., lags], scaled to 1 at lag 0."""
-    lags = scipy.fft.irfft(power, n=_FRAME_SAMPLES * _LAG_RATE // SAMPLE_RATE)
-    return lags[..., : _LONGEST_LAG + 2] / np.maximum(lags[..., :1], np.finfo(np.float32).tiny)
+    """Power [..., bins from 0 Hz] to autocorrelation [..., lags]. Lag 0 holds the power's sum."""
+    lags = scipy.fft.irfft(power, n=_FRAME_SAMPLES * _LAG_RATE // SAMPLE_RATE, norm="forward")
+    return lags[..., : _LONGEST_LAG + 2] / 2
 
 
 _WINDOW = np.pad(np.hanning(_WINDOW_SAMPLES), (_FRAME_SAMPLES - _WINDOW_SAMPLES) // 2).astype("f4")
 _WINDOW_AUTOCORRELATION = _autocorrelation(np.abs(scipy.fft.rfft(_WINDOW)) ** 2)
+_WINDOW_AUTOCORRELATION /= _WINDOW_AUTOCORRELATION[0]
 _BIN_HZ = np.arange(0, 2500, SAMPLE_RATE / _FRAME_SAMPLES)
-# Rumble lies below this band. Above it, harmonics are weak and drift apart within a window.
-_BAND_WEIGHT = np.interp(_BIN_HZ, [35, 65, 600, 1200, 2500], [0, 1, 1, 0.4, 0]).astype("f4")
+# Mains hum lies below this band, and a voice that low is found by its harmonics. Above the band,
+# harmonics are weak and drift apart within a window.
+_BAND_WEIGHT = np.interp(_BIN_HZ, [70, 140, 600, 1200, 2500], [0, 1, 1, 0.4, 0]).astype("f4")
+# A little of the hum counts against periodicity, or what leaks from it would pass for a voice.
+_HUM_WEIGHT = 0.05 * (_BIN_HZ < 80).astype("f4")
 
 
 def pitch_candidates(frames: np.ndarray) -> np.ndarray:
@@ -54,9 +58,10 @@ def pitch_candidates(frames: np.ndarray) -> np.ndarray:
     windowed = frames - frames.mean(axis=1, keepdims=True, dtype=np.float32)
     windowed *= _WINDOW
     spectrum = scipy.fft.rfft(windowed)[:, : len(_BAND_WEIGHT)]
-    power = (spectrum.real**2 + spectrum.imag**2) * _BAND_WEIGHT
-    correlation = _autocorrelation(power) / _WINDOW_AUTOCORRELATION
-    return _highest_peaks(correlation)
+    power = spectrum.real**2 + spectrum.imag**2
+    energy = (power * (_BAND_WEIGHT + _HUM_WEIGHT)).sum(axis=1, keepdims=True)
+    power *= _BAND_WEIGHT / np.maximum(energy, 1e-30)
+    return _highest_peaks(_autocorrelation(power) / _WINDOW_AUTOCORRELATION)
 
 
 def _highest_peaks(correlation: np.ndarray) -> np.ndarray:

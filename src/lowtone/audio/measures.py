@@ -1,0 +1,109 @@
+"""Named measures of one person's voice: pitch, timing, energy, voice quality and spectrum."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lowtone.audio.analysis import Analysis
+from lowtone.audio.observations import BAND_EDGES_HZ, observe
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    unit: str
+    group: str
+
+
+# A statistic of fewer observations than this is missing.
+_FEWEST = 3
+
+Statistic = Callable[[np.ndarray], float | np.floating]
+
+
+def _span(low: float, high: float) -> Statistic:
+    return lambda values: np.ptp(np.percentile(values, [low, high]))
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean())
+
+
+def _robust_mean(values: np.ndarray) -> float:
+    """With the outer twentieths pulled in, since they hold the octave errors and coughs."""
+    return float(_winsorised(values).mean())
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(_winsorised(values).std(ddof=1))
+
+
+def _winsorised(values: np.ndarray) -> np.ndarray:
+    ordered, cut = np.sort(values), len(values) // 20
+    return np.clip(ordered, ordered[cut], ordered[-1 - cut])
+
+
+# Key, title, unit, the series of observations and its statistic.
+_RECIPES: dict[str, list[tuple[str, str, str, str, Statistic]]] = {
+    "pitch": [
+        ("pitch_level", "Pitch level", "semitones above 100 Hz", "pitch", np.median),
+        ("pitch_spread", "Pitch variability", "semitones", "melody", _spread),
+        ("pitch_range", "Pitch range, middle 80%", "semitones", "melody", _span(10, 90)),
+        ("pitch_core_range", "Pitch range, middle 50%", "semitones", "melody", _span(25, 75)),
+        ("pitch_speed", "Typical speed of pitch change", "semitones/s", "pitch_speed", np.median),
+        ("pitch_rise", "Speed of pitch rises", "semitones/s", "pitch_rise", _robust_mean),
+        ("pitch_fall", "Speed of pitch falls", "semitones/s", "pitch_fall", _robust_mean),
+        ("pitch_glide", "Pitch change within a syllable", "semitones", "pitch_glide", np.median),
+        ("pitch_step", "Pitch step between syllables", "semitones", "pitch_step", np.median),
+    ],
+    "timing": [
+        ("speech_rate", "Speaking rate, with pauses", "syllables/s", "rate", _mean),
+        ("articulation_rate", "Speaking rate, without pauses", "syllables/s", "tempo", _mean),
+        ("syllable_length", "Time between syllables", "s", "syllable_length", _robust_mean),
+        ("voiced_length", "Length of voiced stretches", "s", "voiced_length", _robust_mean),
+        ("pause_share", "Time spent in pauses", "%", "pausing", _mean),
+        ("pause_length", "Length of pauses", "s", "pause_length", _robust_mean),
+        ("pause_spread", "Variability of pause length", "s", "pause_length", _spread),
+    ],
+    "energy": [
+        ("loudness_spread", "Loudness variability", "dB", "loudness", _spread),
+        ("stress_spread", "Loudness contrast between syllables", "dB", "stress", _spread),
+        ("loudness_rise", "Speed of loudness rises", "dB/s", "loudness_rise", _robust_mean),
+        ("loudness_fall", "Speed of loudness falls", "dB/s", "loudness_fall", _robust_mean),
+    ],
+    "voice": [
+        ("voiced_share", "Speech that is voiced", "%", "voicing", _mean),
+        ("harmonicity", "Harmonics-to-noise ratio", "dB", "harmonicity", np.median),
+        ("pitch_wobble", "Unsteadiness of pitch", "semitones", "pitch_wobble", np.median),
+    ],
+    "spectrum": [],
+}
+_BANDS = list(zip(BAND_EDGES_HZ[:-1], BAND_EDGES_HZ[1:], strict=True))
+_RECIPES["spectrum"] = [
+    *(
+        (f"band_{low}", f"Energy at {low:,}-{high:,} Hz", "dB", f"band_{low}", _mean)
+        for low, high in _BANDS
+    ),
+    ("tilt_spread", "Variability of brightness", "dB", "tilt", _spread),
+    ("vowel_spread", "Contrast between vowels", "dB", "vowel_distance", _robust_mean),
+    ("spectral_change", "Speed of spectral change", "dB/s", "spectral_change", _robust_mean),
+]
+
+MEASURES = tuple(
+    Measure(key, title, unit, group)
+    for group, recipes in _RECIPES.items()
+    for key, title, unit, *_ in recipes
+)
+
+
+def measure_voice(analyses: Sequence[Analysis]) -> np.ndarray:
+    """One person's recordings, analysed with pitch, to [len(MEASURES)]; NaN where too little."""
+    recordings = [observe(analysis) for analysis in analyses]
+    values = []
+    for recipes in _RECIPES.values():
+        for *_, series, statistic in recipes:
+            pooled = np.concatenate([[], *(seen[series] for seen in recordings if seen)])
+            values.append(statistic(pooled) if len(pooled) >= _FEWEST else np.nan)
+    return np.array(values, dtype=np.float64)
