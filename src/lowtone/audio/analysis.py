@@ -2,31 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import xxhash
 
 from lowtone.audio.decode import open_audio
 from lowtone.audio.mel import (
-    BANDS,
     BIN_HZ,
     FFT_SIZE,
     FRAME_SECONDS,
     WINDOW,
     centred_frames,
-    mel_filters,
+    mel_bands,
     power_spectra,
 )
+from lowtone.audio.pitch import pitch_candidates, track_pitch
 from lowtone.audio.quality import SILENCE_DB, Conditions
 from lowtone.audio.source import SAMPLE_RATE, Source
-from lowtone.audio.speech import SpeechListener, speech_mask
+from lowtone.audio.speech import FLOOR_PERCENTILE, SpeechListener, percentile, speech_mask
 
 # Part of every cache key: raise it whenever `analyse` would give other numbers.
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
 
 # Levels leave out a DC offset and rumble.
 _LOWEST_HZ = 55
+# From a power spectrum to the frame's mean square, by Parseval's theorem.
+_MEAN_SQUARE = (BIN_HZ > _LOWEST_HZ) * np.float32(2 / (FFT_SIZE * np.square(WINDOW).sum()))
 _BANDWIDTH_DROP_DB = 60
 _BANDWIDTH_BINS = 8
 
@@ -64,9 +65,6 @@ def analyse(
 
     `waveform` receives each decoded block of 16 kHz float32 samples, and must not change it.
     """
-    if pitch:
-        from lowtone.audio.pitch import pitch_candidates, track_pitch
-
     listener = SpeechListener() if confirm_speech else None
     digest = xxhash.xxh3_128()
     sample_count = 0
@@ -88,9 +86,8 @@ def analyse(
 
         for frames in centred_frames(blocks()):
             spectra = power_spectra(frames)
-            projected = spectra @ _projection()
-            mels.append(projected[:, :BANDS])
-            powers.append(projected[:, BANDS])
+            mels.append(mel_bands(spectra))
+            powers.append(spectra @ _MEAN_SQUARE)
             spectrum += spectra.sum(axis=0)
             if pitch:
                 candidates.append(pitch_candidates(frames))
@@ -107,8 +104,8 @@ def analyse(
         seconds=seconds,
         speech_seconds=min(seconds, int(speech.sum()) * FRAME_SECONDS),
         level_db=float(_decibels((power[speech] if speech.any() else power).mean())),
-        noise_floor_db=float(np.partition(level_db, len(level_db) // 20)[len(level_db) // 20]),
-        bandwidth_hz=_bandwidth_hz(spectrum),
+        noise_floor_db=percentile(level_db, FLOOR_PERCENTILE),
+        bandwidth_hz=min(_bandwidth_hz(spectrum), float(stream.sample_rate / 2)),
         clipped_share=stream.clipped_share,
         sample_rate=int(stream.sample_rate),
         channels=stream.channels,
@@ -127,15 +124,8 @@ def analyse(
     )
 
 
-@cache
-def _projection() -> np.ndarray:
-    """[513, 41]: from a power spectrum to the mel bands and, by Parseval, the mean square."""
-    mean_square = (BIN_HZ > _LOWEST_HZ) * 2 / (FFT_SIZE * np.square(WINDOW).sum())
-    return np.column_stack([mel_filters().T, mean_square]).astype(np.float32, order="C")
-
-
 def _decibels(power: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))
+    return np.maximum(10 * np.log10(np.maximum(power, 1e-30)), SILENCE_DB)
 
 
 def _bandwidth_hz(spectrum: np.ndarray) -> float:

@@ -38,8 +38,8 @@ def open_bytes(source: Source) -> Iterator[BinaryIO]:
         with _explaining_faults():
             stream, size = _open(source, stack)
             if source.member is not None:
-                small = size <= _IN_MEMORY_BYTES
-                copy = stack.enter_context(io.BytesIO() if small else tempfile.TemporaryFile())
+                scratch = io.BytesIO if size <= _IN_MEMORY_BYTES else tempfile.TemporaryFile
+                copy = cast(IO[bytes], stack.enter_context(scratch()))
                 shutil.copyfileobj(stream, copy, _CHUNK_BYTES)
                 copy.seek(0)
                 stream = copy

@@ -29,7 +29,6 @@ class FfmpegReader:
     """The first audio stream. Its first frame sets the rate, the channels and time zero."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        stream.seek(0)
         try:
             self._container = av.open(
                 stream, "r", container_options=_OPTIONS, metadata_errors="ignore"

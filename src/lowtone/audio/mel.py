@@ -19,6 +19,7 @@ BIN_HZ = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE)
 
 # This many frames and their spectra stay in the processor's cache.
 _BATCH_FRAMES = 128
+_LOW_BANDS = 24
 
 # Slaney's scale is linear up to the knee and logarithmic above it.
 _KNEE_HZ = 1000
@@ -53,10 +54,26 @@ def power_spectra(frames: np.ndarray) -> np.ndarray:
     return parts[..., ::2] + parts[..., 1::2]
 
 
+def mel_bands(spectra: np.ndarray) -> np.ndarray:
+    """[..., 513] power to [..., 40]."""
+    return np.concatenate([spectra[..., bins] @ part for bins, part in _filter_parts()], axis=-1)
+
+
+@cache
+def _filter_parts() -> list[tuple[slice, np.ndarray]]:
+    """The low and the high filters, each over its own bins, which halves the arithmetic."""
+    parts = []
+    for filters in np.split(mel_filters(), [_LOW_BANDS]):
+        used = np.flatnonzero(filters.any(axis=0))
+        bins = slice(used[0], used[-1] + 1)
+        parts.append((bins, filters[:, bins].T.copy()))
+    return parts
+
+
 def mel_power(samples: np.ndarray) -> np.ndarray:
     """[samples] at 16 kHz to [1 + samples // 512, 40] float32."""
     batches = centred_frames([np.asarray(samples, np.float32)])
-    return np.concatenate([power_spectra(frames) @ mel_filters().T for frames in batches])
+    return np.concatenate([mel_bands(power_spectra(frames)) for frames in batches])
 
 
 def centred_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -47,6 +47,7 @@ def open_reader(source: Source) -> Iterator[Reader]:
         if reader is None:
             from lowtone.audio.ffmpeg import FfmpegReader
 
+            _rewind(stream)
             reader = FfmpegReader(stream)
         with closing(reader):
             yield reader
@@ -70,7 +71,7 @@ class ArrayReader:
             samples = samples[:, None]
         if samples.ndim != 2 or samples.shape[1] > min(MAX_CHANNELS, len(samples)):
             raise AudioError(
-                f"Samples must have the shape [samples] or [samples, channels], not {samples.shape}."
+                f"The shape must be [samples] or [samples, channels], not {list(samples.shape)}."
             )
         self.sample_rate = sample_rate
         self.stated_length, self.channels = samples.shape
@@ -108,6 +109,7 @@ class SoundFileReader:
         self.stated_length: int = file.frames if file.frames < _UNKNOWN_LENGTH else 0
         self.damaged = _is_cut_short(file)
         self._file = file
+        self._dtype = "int16" if file.subtype == "PCM_16" else "float32"
         self._position = 0
         self._ended = False
 
@@ -117,20 +119,16 @@ class SoundFileReader:
         stream.seek(0)
         if _starts_like_mpeg(stream.read(3)):
             return None
-        stream.seek(0)
+        _rewind(stream)
         try:
-            if isinstance(stream, io.BytesIO):
-                file = _ForwardSoundFile(stream)
-            else:
-                # A descriptor has no extension to mislead, and is read without the GIL.
-                position = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
-                os.lseek(stream.fileno(), 0, os.SEEK_SET)
-                try:
-                    file = _ForwardSoundFile(os.dup(stream.fileno()))
-                except soundfile.LibsndfileError:
-                    os.lseek(stream.fileno(), position, os.SEEK_SET)
-                    raise
+            # A descriptor has no extension to mislead, and is read without the GIL.
+            in_memory = isinstance(stream, io.BytesIO)
+            file = _ForwardSoundFile(stream if in_memory else os.dup(stream.fileno()))
         except soundfile.LibsndfileError:
+            return None
+        # A recorder that lost power leaves a length of zero in the header. FFmpeg reads on.
+        if (file.frames == 0 and file.endian != "BIG") or file.subtype.startswith("MPEG"):
+            file.close()
             return None
         return cls(file)
 
@@ -153,16 +151,17 @@ class SoundFileReader:
             count = min(count, self.stated_length - self._position)
         if self._ended or not count:
             return np.empty((0, self.channels), np.float32)
-        block = np.empty((count, self.channels), np.float32)
+        # NumPy turns 16 bits into floats several times faster than libsndfile does.
+        block = np.empty((count, self.channels), self._dtype)
         try:
-            got = self._file.buffer_read_into(block, "float32")
+            got = self._file.buffer_read_into(block, self._dtype)
         except soundfile.LibsndfileError:
             got = min(count, max(0, self._file.tell() - self._position))
             self._stop()
         self._position += got
         if got < count:
             self._stop()
-        return block[:got]
+        return block[:got] * np.float32(2**-15) if self._dtype == "int16" else block[:got]
 
     def close(self) -> None:
         self._file.close()
@@ -170,6 +169,12 @@ class SoundFileReader:
     def _stop(self) -> None:
         self._ended = True
         self.damaged |= self._position < self.stated_length
+
+
+def _rewind(stream: BinaryIO) -> None:
+    """By way of the end, which drops Python's buffer and so moves the descriptor too."""
+    stream.seek(0, os.SEEK_END)
+    stream.seek(0)
 
 
 def _starts_like_mpeg(head: bytes) -> bool:

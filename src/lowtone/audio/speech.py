@@ -9,15 +9,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lowtone.audio.mel import FRAME_SECONDS, HOP, band_edges_hz
+from lowtone.audio.source import SAMPLE_RATE
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 ENOUGH_SPEECH_SECONDS = 10.0
+FLOOR_PERCENTILE = 5
 
 # Above hum and rumble, and within what a telephone passes.
 _VOICE_BAND_HZ = (200, 3600)
-_FLOOR_PERCENTILE = 5
 _FLOOR_WINDOW_FRAMES = round(15 / FRAME_SECONDS)
 _ABOVE_FLOOR_DB = 6
 _LOUD_PERCENTILE = 90
@@ -44,7 +45,7 @@ def speech_mask(mel: np.ndarray) -> np.ndarray:
     audible = level_db > _noise_floor_db(level_db, heard) + _ABOVE_FLOOR_DB
     if not audible.any():
         return audible
-    loud_db = _percentile(level_db[audible], _LOUD_PERCENTILE)
+    loud_db = percentile(level_db[audible], _LOUD_PERCENTILE)
     speech = audible & (level_db > loud_db - _BELOW_LOUD_DB)
     speech = _long_runs(speech, 2)
     speech = ~_long_runs(~speech, _SHORTEST_PAUSE_FRAMES, keep_ends=True)
@@ -67,12 +68,12 @@ def _noise_floor_db(level_db: np.ndarray, heard: np.ndarray) -> np.ndarray:
     """[frames]: the level of the quietest frames nearby."""
     positions = np.flatnonzero(heard)
     windows = np.array_split(positions, max(1, len(positions) // _FLOOR_WINDOW_FRAMES))
-    floors = [_percentile(level_db[window], _FLOOR_PERCENTILE) for window in windows]
+    floors = [percentile(level_db[window], FLOOR_PERCENTILE) for window in windows]
     centres = [window[len(window) // 2] for window in windows]
     return np.interp(np.arange(len(level_db)), centres, floors)
 
 
-def _percentile(values: np.ndarray, percent: float) -> float:
+def percentile(values: np.ndarray, percent: float) -> float:
     """Without interpolation, and at a tenth of `np.percentile`'s cost on a short recording."""
     rank = int(len(values) * percent / 100)
     return float(np.partition(values, rank)[rank])
@@ -92,38 +93,42 @@ class SpeechListener:
     """Counts the seconds that Silero VAD takes for speech, until there are clearly enough."""
 
     def __init__(self) -> None:
-        self._seconds = 0.0
+        self._frames = 0
         self._pending = np.empty(0, np.float32)
+        self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
 
     def hear(self, block: np.ndarray) -> None:
         """Take the next [samples] at 16 kHz."""
-        if self._seconds >= ENOUGH_SPEECH_SECONDS:
+        if self._satisfied():
             return
         self._pending = np.concatenate([self._pending, block])
-        while len(self._pending) >= _LISTEN_SAMPLES and self._seconds < ENOUGH_SPEECH_SECONDS:
-            self._seconds += _speech_seconds(self._pending[:_LISTEN_SAMPLES])
+        while len(self._pending) >= _LISTEN_SAMPLES and not self._satisfied():
+            self._listen(self._pending[:_LISTEN_SAMPLES])
             self._pending = self._pending[_LISTEN_SAMPLES:]
 
     def finish(self) -> float:
         """The seconds of speech. From `ENOUGH_SPEECH_SECONDS` up it is a lower bound."""
-        if self._seconds >= ENOUGH_SPEECH_SECONDS:
-            return self._seconds
-        return self._seconds + _speech_seconds(self._pending)
+        if len(self._pending) >= HOP and not self._satisfied():
+            self._listen(self._pending[: len(self._pending) // HOP * HOP])
+        return self._frames * HOP / SAMPLE_RATE
 
+    def _satisfied(self) -> bool:
+        return self._frames * FRAME_SECONDS >= ENOUGH_SPEECH_SECONDS
 
-def _speech_seconds(samples: np.ndarray) -> float:
-    samples = samples[: len(samples) // HOP * HOP]
-    spread = samples.std() if len(samples) else 0
-    if spread < 1e-9:
-        return 0.0
-    # The network misses quiet speech, so each stretch is brought to one level.
-    scaled = (samples - samples.mean()) * (_LISTEN_RMS / spread)
-    padded = np.pad(scaled, (_CONTEXT_SAMPLES, 0))
-    frames = sliding_window_view(padded, _CONTEXT_SAMPLES + HOP)[::HOP].copy()
-    state = np.zeros((1, 1, 128), np.float32)
-    (probabilities,) = _silero().run(["speech_probs"], {"input": frames, "h": state, "c": state})
-    confirmed = _long_runs(probabilities.ravel() > _CONFIDENT, _SHORTEST_CONFIRMED_FRAMES)
-    return float(confirmed.sum() * FRAME_SECONDS)
+    def _listen(self, samples: np.ndarray) -> None:
+        spread = samples.std()
+        if spread < 1e-9:
+            return
+        # The network misses quiet speech, so each stretch is brought to one level.
+        scaled = (samples - samples.mean()) * (_LISTEN_RMS / spread)
+        padded = np.pad(scaled, (_CONTEXT_SAMPLES, 0))
+        frames = sliding_window_view(padded, _CONTEXT_SAMPLES + HOP)[::HOP].copy()
+        # A network that starts afresh takes the first notes of music for speech: keep its state.
+        probabilities, self._hidden, self._cell = _silero().run(
+            ["speech_probs", "hn", "cn"], {"input": frames, "h": self._hidden, "c": self._cell}
+        )
+        confirmed = _long_runs(probabilities.ravel() > _CONFIDENT, _SHORTEST_CONFIRMED_FRAMES)
+        self._frames += int(confirmed.sum())
 
 
 @cache
