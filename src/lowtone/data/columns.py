@@ -2,7 +2,8 @@
 
 from lowtone.config import DataSettings
 from lowtone.data.cells import column_key, is_missing, listing, parse_number, value_key
-from lowtone.data.labels import LABEL_WORDS, SCORE_COLUMNS, is_item
+from lowtone.data.dataset import Split
+from lowtone.data.labels import LABEL_WORDS, SCALES, SCORE_COLUMNS, is_item
 from lowtone.data.sheets import Sheet
 from lowtone.errors import LowtoneError
 
@@ -41,7 +42,7 @@ _LABEL_ROLES = ("label", "score")
 # These names mean other things too, so the values under them must bear the role out.
 _VAGUE_LABELS = ("group", "class", "condition", "status", "type", "target")
 
-SPLITS = {
+SPLITS: dict[str, Split] = {
     **dict.fromkeys(["train", "training", "trn", "trainset", "trainingset"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev", "devel", "development"], "validation"),
     **dict.fromkeys(["test", "testing", "tst", "testset", "holdout", "heldout"], "test"),
@@ -84,8 +85,12 @@ def assign_roles(sheet: Sheet, settings: DataSettings, *, labelled: bool) -> dic
             for title in sheet.columns
             if title not in roles.values() and not is_item(column_key(title), keys)
         ]
+        if role == "score":
+            free = _likely_scores(free, settings, has_label="label" in roles)
         if title := _by_name(sheet, role, free) or _by_values(sheet, role, free):
             roles[role] = title
+    if "turns" not in roles:
+        roles.pop("participant", None)
     for role in ("path", "speaker") if labelled else ("path",):
         if role not in roles:
             raise _missing(sheet, f"`{role}` column", f"data.columns.{role}=NAME")
@@ -96,6 +101,17 @@ def assign_roles(sheet: Sheet, settings: DataSettings, *, labelled: bool) -> dic
             "data.columns.label=NAME or data.columns.score=NAME",
         )
     return roles
+
+
+def _likely_scores(free: list[str], settings: DataSettings, *, has_label: bool) -> list[str]:
+    scales = {title: SCORE_COLUMNS.get(column_key(title)) for title in free}
+    if settings.scale:
+        return [title for title in free if scales[title] == SCALES[settings.scale]] or free
+    if has_label and settings.cutoff is None:
+        # The score only checks the label here, so one that is in doubt need not stop the run.
+        named = [title for title in free if scales[title]]
+        return named if len(named) == 1 else []
+    return free
 
 
 def _by_name(sheet: Sheet, role: str, free: list[str]) -> str | None:
@@ -121,6 +137,11 @@ def _by_values(sheet: Sheet, role: str, free: list[str]) -> str | None:
             values = {value_key(cell) for cell in set(cells) if not is_missing(cell)}
             # "Group 1" could be anything; "depressed" could not.
             if values and all(v in LABEL_WORDS and parse_number(v) is None for v in values):
+                return title
+        # An id that never repeats may number recordings, which would split one person into many.
+        if role == "speaker" and key == "id":
+            ids = [cell for cell in cells if cell]
+            if len(set(ids)) < len(ids):
                 return title
         if role == "split" and key in ("set", "dataset"):
             values = {column_key(cell) for cell in set(cells) if cell}

@@ -4,10 +4,16 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lowtone.data.cells import cell_text
 from lowtone.errors import LowtoneError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_ROWS = 1_000_000
@@ -43,6 +49,10 @@ def decode_text(content: bytes, name: object) -> str:
     return text
 
 
+def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path), path)
+
+
 def check_size(name: object, rows: int, columns: int = 1) -> None:
     """`rows` counts the header."""
     if rows > MAX_ROWS + 1 or rows * columns > MAX_CELLS:
@@ -52,14 +62,17 @@ def check_size(name: object, rows: int, columns: int = 1) -> None:
         )
 
 
-def text_rows(text: str, delimiter: str, name: object) -> Iterator[list[str]]:
+def text_rows(
+    text: str, delimiter: str, name: object, *, line_a_row: bool = False
+) -> Iterator[list[str]]:
+    """`line_a_row` is for transcripts, whose quotation marks need not pair."""
+    lines = io.StringIO(text, newline=None)
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
     # Strict, since otherwise one stray quote swallows the rows after it without a word.
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    rows = (next(read([line])) for line in lines) if line_a_row else read(lines, strict=True)
     done = 0
     try:
-        for row in reader:
+        for row in rows:
             done += 1
             yield [cell_text(cell) for cell in row]
     except csv.Error as error:
@@ -90,34 +103,26 @@ def workbook_grids(content: bytes, name: object, sheet: str | None) -> dict[str,
             raise LowtoneError(
                 f"{name} has no worksheet {sheet!r}. Set data.sheet to one of {book.sheet_names}."
             )
-        grids = {}
-        for title in titles:
-            worksheet = book.get_sheet_by_name(title)
-            last_row, last_column = worksheet.end or (0, 0)
-            check_size(name, last_row + 1, last_column + 1)
-            cells = worksheet.to_python(skip_empty_area=False)
-            grids[title] = grid = [[cell_text(cell) for cell in row] for row in cells]
-            if not isinstance(merged := _merged_ranges(worksheet), list):
-                continue
-            # A speaker or label that is merged down over several rows holds for them all.
-            for (top, left), (bottom, _) in merged:
-                for row in grid[top + 1 : bottom + 1] if left <= last_column else ():
-                    row[left] = grid[top][left]
+        return {title: _worksheet_grid(book.get_sheet_by_name(title), name) for title in titles}
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise LowtoneError(
             f"{name} is not a workbook that can be read ({error}). "
             "Save it as .xlsx or CSV, with no password."
         ) from None
-    return grids
 
 
-def _merged_ranges(worksheet: object) -> object:
-    import python_calamine as calamine
+def _worksheet_grid(worksheet: "CalamineSheet", name: object) -> Grid:
+    from python_calamine import CalamineError
 
-    try:
-        return worksheet.merged_cell_ranges  # type: ignore[attr-defined]
-    except calamine.CalamineError:
-        return None
+    last_row, last_column = worksheet.end or (0, 0)
+    check_size(name, last_row + 1, last_column + 1)
+    grid = [[cell_text(cell) for cell in row] for row in worksheet.to_python(skip_empty_area=False)]
+    # A speaker or label that is merged down over several rows holds for them all.
+    with suppress(CalamineError):  # ODS does not tell.
+        for (top, left), (bottom, _) in worksheet.merged_cell_ranges or ():
+            for row in grid[top + 1 : bottom + 1] if left <= last_column else ():
+                row[left] = grid[top][left]
+    return grid
 
 
 def _check_unpacked_size(content: bytes, name: object) -> None:

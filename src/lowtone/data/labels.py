@@ -99,16 +99,18 @@ def is_item(key: str, keys: set[str]) -> bool:
     )
 
 
-def choose_scale(column: str, settings: DataSettings) -> Scale:
+def choose_scale(column: str, scores: set[float], settings: DataSettings) -> Scale:
     """The questionnaire of a score column, with the user's cut-off if there is one."""
-    scale = SCALES[settings.scale] if settings.scale else SCORE_COLUMNS.get(column_key(column))
-    if scale is None and settings.cutoff is None:
-        raise LowtoneError(
-            f"The column {column!r} does not say which questionnaire it is. Add --set "
-            f"data.scale=NAME ({', '.join(SCALES)}) or --set data.cutoff=NUMBER."
-        )
+    key = column_key(column)
+    scale = SCALES[settings.scale] if settings.scale else SCORE_COLUMNS.get(key)
+    if not settings.scale and scale == SCALES["sds"] and not re.search("index|standard", key):
+        scale = _which_sds(column, scores, must_tell=settings.cutoff is None)
     if settings.cutoff is None:
-        assert scale is not None
+        if scale is None:
+            raise LowtoneError(
+                f"The column {column!r} does not say which questionnaire it is. Add --set "
+                f"data.scale=NAME ({', '.join(SCALES)}) or --set data.cutoff=NUMBER."
+            )
         return scale
     if scale is None:
         return Scale("a score", settings.cutoff, -math.inf, math.inf)
@@ -118,3 +120,19 @@ def choose_scale(column: str, settings: DataSettings) -> Scale:
             f"from {scale.lowest:g} to {scale.highest:g}. Change data.cutoff or data.scale."
         )
     return replace(scale, cutoff=settings.cutoff)
+
+
+def _which_sds(column: str, scores: set[float], *, must_tell: bool) -> Scale:
+    """People write both the raw sum and the index under the name SDS."""
+    index, raw = SCALES["sds"], SCALES["sds-raw"]
+    # 88 and 99 are also codes for a missing value, so they prove nothing.
+    only_index = any(raw.highest < s <= index.highest or s % 1 for s in scores - {88, 99})
+    only_raw = any(raw.lowest <= s < index.lowest for s in scores)
+    if only_index != only_raw:
+        return index if only_index else raw
+    if must_tell and any(raw.label(s) != index.label(s) for s in scores):
+        raise LowtoneError(
+            f"The column {column!r} could be the SDS index or the raw sum, and the labels differ. "
+            "Add --set data.scale=sds for the index or --set data.scale=sds-raw for the sum."
+        )
+    return replace(index, name="SDS", lowest=raw.lowest)

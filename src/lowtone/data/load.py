@@ -1,25 +1,143 @@
-"""Whatever a user gives as data, read into a Dataset."""
+"""Whatever a user gives as data, read into a Dataset. No audio is opened."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lowtone.audio.source import Source
+from lowtone.audio.source import AUDIO_SUFFIXES
 from lowtone.config import DataSettings
-from lowtone.data.dataset import Dataset, Recording
-from lowtone.data.folders import audio_files, read_folder
+from lowtone.data.cells import cell_text, listing
+from lowtone.data.corpora import find_corpus
+from lowtone.data.dataset import Dataset, Problem, Recording
+from lowtone.data.folders import audio_files, entries, no_audio, read_folder
+from lowtone.data.parts import PartReader
+from lowtone.data.paths import FileFinder, is_file
+from lowtone.data.sheets import TABLE_SUFFIXES
 from lowtone.data.table import read_table
+from lowtone.errors import LowtoneError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def load_dataset(data, settings: DataSettings, *, labelled: bool) -> Dataset:
-    if isinstance(data, str | Path):
-        data = Path(data).resolve()
-        if data.is_dir():
-            return read_folder(data)
-    return read_table(data, settings, labelled=labelled)
+def load_dataset(
+    data: str | Path | pd.DataFrame, settings: DataSettings, *, labelled: bool
+) -> Dataset:
+    """Read a table, a known corpus's folder, or a folder with one sub-folder a speaker.
+
+    Faults in single rows become `problems`. LowtoneError means that nothing could be read.
+    """
+    if not isinstance(data, str | Path):
+        return read_table(data, settings, labelled=labelled)
+    path = _absolute(data)
+    if not path.is_dir():
+        if path.suffix.lower() in AUDIO_SUFFIXES and is_file(path):
+            raise LowtoneError(f"{path} is one recording. Give a table or a folder of them.")
+        return read_table(path, settings, labelled=labelled)
+    path = path.resolve()
+    if found := find_corpus(path):
+        corpus, root = found
+        if labelled and not corpus.has_labels:
+            raise LowtoneError(
+                f"{root} is {corpus.name}, which has no depression labels. Use it with `lowtone "
+                "pretrain`, or give a table with the columns path, speaker and label."
+            )
+        return corpus.read(root, settings, labelled)
+    if labelled:
+        tables = [entry.path for entry in entries(path) if _is_table(Path(entry.name))]
+        raise LowtoneError(
+            f"{path} is a folder, which gives no labels. "
+            + (
+                f"Give the table in it instead: {', '.join(tables[:5])}"
+                if tables
+                else "Give a table with the columns path, speaker and label."
+            )
+        )
+    return read_folder(path)
 
 
 def load_audio_inputs(
-    inputs, settings, *, start=None, end=None, channel=None, turns=None
+    inputs: Sequence[str | Path | pd.DataFrame],
+    settings: DataSettings,
+    *,
+    start: float | str | None = None,
+    end: float | str | None = None,
+    channel: int | str | None = None,
+    turns: str | Path | None = None,
 ) -> Dataset:
-    paths = [Path(each).absolute() for each in inputs]
-    files = [file for path in paths for file in (audio_files(path) if path.is_dir() else [path])]
-    return Dataset([Recording(Source(file), str(file), str(file)) for file in files])
+    """Recordings to predict on, from files, folders and tables.
+
+    The keywords mean what a table's columns do, so `channel` counts from 1. Each input that
+    cannot be used gives one "unusable" problem, whose `where` is its path.
+    """
+    given = {"start": start, "end": end, "channel": channel, "turns": turns}
+    choices = {role: cell_text(value) for role, value in given.items() if value is not None}
+    parts = PartReader(settings, FileFinder(Path.cwd()))
+    dataset = Dataset([], layout="folder")
+    for each in inputs:
+        item = _absolute(each) if isinstance(each, str | Path) else each
+        found = find_corpus(item) if isinstance(item, Path) and item.is_dir() else None
+        # Reading these corpora file by file would judge the interviewer too.
+        if found and found[0].has_labels and not choices:
+            _extend(dataset, found[0].read(found[1], settings, False))
+        elif isinstance(item, Path) and (item.is_dir() or not _is_table(item)):
+            _add_files(dataset, item, parts, choices)
+        elif choices:
+            raise LowtoneError(
+                f"{listing(list(choices))} can only be given for audio files and folders. "
+                "For a table, add columns with those names."
+            )
+        else:
+            # Covariates that were named for training need not be in a table of new recordings.
+            plain = settings.model_copy(update={"covariates": ()})
+            _extend(dataset, read_table(item, plain, labelled=False, for_prediction=True))
+    return dataset
+
+
+def _extend(dataset: Dataset, more: Dataset) -> None:
+    dataset.recordings += more.recordings
+    dataset.problems += more.problems
+    dataset.corrections += more.corrections
+    dataset.layout = more.layout
+
+
+def _add_files(dataset: Dataset, path: Path, parts: PartReader, choices: dict[str, str]) -> None:
+    files = list(audio_files(path)) if path.is_dir() else [path]
+    if not files:
+        raise no_audio(path)
+    for file in files:
+        name = str(file)
+        source, faults = parts.source(file, choices)
+        if faults:
+            raise faults[0]
+        if is_file(file):
+            dataset.recordings.append(Recording(source, name, name))
+        else:
+            dataset.problems.append(
+                Problem(
+                    "unusable",
+                    "missing file",
+                    name,
+                    "There is no such file.",
+                    "Check the path.",
+                    name,
+                )
+            )
+
+
+def _is_table(path: Path) -> bool:
+    # Office leaves a "~$" file beside a workbook that is open.
+    return path.suffix.lower() in TABLE_SUFFIXES | {".txt"} and not path.name.startswith("~$")
+
+
+def _absolute(path: str | Path) -> Path:
+    if path == "":
+        raise LowtoneError("A path is empty. Give a table, a folder or a file.")
+    try:
+        absolute = Path(path).expanduser().absolute()
+        absolute.is_dir()
+    except (OSError, RuntimeError) as error:
+        raise LowtoneError(f"{str(path)[:400]} cannot be opened. Check the path.") from error
+    return absolute

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,23 +91,26 @@ def read_columns(
     return _from_grid(worksheets[titles[0]], name, keys)
 
 
-def parse_columns(text: str, name: str, *, known: Collection[str]) -> Sheet:
+def parse_columns(
+    text: str, name: str, *, known: Collection[str], line_a_row: bool = False
+) -> Sheet:
     """A table from delimited text. The delimiter is the one that reveals most `known` names."""
     keys = {column_key(column) for column in known}
     grids.check_size(name, max(text.count("\n"), text.count("\r")))
     grids.check_size(name, 1, max(map(text.count, _DELIMITERS)))
+    split = partial(grids.text_rows, name=name, line_a_row=line_a_row)
     opening = text[:1_000_000]
 
     def fit(delimiter: str) -> tuple[int, int]:
         rows: grids.Grid = []
         with suppress(LowtoneError):
-            for row in islice(grids.text_rows(opening, delimiter, name), _HEADER_ROWS):
+            for row in islice(split(opening, delimiter), _HEADER_ROWS):
                 rows.append(row)
         count, position = _find_header(rows, keys)
         return count, len(rows[position]) if rows else 0
 
     delimiter = max(_DELIMITERS, key=fit)
-    return _from_grid(list(grids.text_rows(text, delimiter, name)), name, keys)
+    return _from_grid(list(split(text, delimiter)), name, keys)
 
 
 def _find_header(grid: grids.Grid, keys: set[str]) -> tuple[int, int]:

@@ -1,0 +1,81 @@
+"""What a corpus reader is, and what the readers share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lowtone.config import DataSettings
+from lowtone.data.cells import column_key, listing, parse_number
+from lowtone.data.dataset import Dataset, Problem
+from lowtone.data.labels import Scale, choose_scale
+from lowtone.data.sheets import read_columns
+from lowtone.errors import LowtoneError
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    # Given a folder and the names in it, whether it is this corpus's root. It must be quick.
+    matches: Callable[[Path, set[str]], bool]
+    # Given the root, the settings, and whether labels are needed.
+    read: Callable[[Path, DataSettings, bool], Dataset]
+    has_labels: bool
+
+
+def read_records(path: Path, needed: str, *known: str) -> list[dict[str, str]]:
+    """A corpus's own table, each row keyed by `column_key`."""
+    sheet = read_columns(path, known=[needed, *known])
+    keys = [column_key(title) for title in sheet.columns]
+    if column_key(needed) not in keys:
+        raise LowtoneError(
+            f"{path} has no column {needed!r}, only {listing(list(sheet.columns))}. "
+            "Restore the file from the download."
+        )
+    return [dict(zip(keys, row, strict=True)) for row in zip(*sheet.columns.values(), strict=True)]
+
+
+def corpus_scale(name: str, settings: DataSettings) -> Scale:
+    """The corpus's questionnaire, with the user's cut-off if there is one."""
+    return choose_scale(
+        name, set(), DataSettings.model_validate({"scale": name, "cutoff": settings.cutoff})
+    )
+
+
+def score_label(text: str, scale: Scale) -> int | None:
+    score = parse_number(text)
+    return (
+        scale.label(score) if score is not None and scale.lowest <= score <= scale.highest else None
+    )
+
+
+def leave_out(dataset: Dataset, kind: str, where: str, cause: str, speaker: str) -> None:
+    """Note a gap that copies of a corpus are known to have. It must not stop the run."""
+    remedy = "It is left out."
+    dataset.problems.append(Problem("warning", kind, where, cause, remedy, speaker))
+    dataset.corrections.append(f"{where}: {cause} {remedy}")
+
+
+def why_no_samples(path: Path) -> tuple[str, str] | None:
+    """The kind and cause, if a WAV is one of the broken files that some corpora ship."""
+    import soundfile
+
+    if not path.is_file():
+        return "missing file", "It is not in this copy."
+    try:
+        with path.open("rb") as file:
+            return None if soundfile.info(file).frames else ("empty", "It has no samples.")
+    except (soundfile.SoundFileError, OSError):
+        return "unreadable", "It is not a valid WAV file."
+
+
+def promote_validation(dataset: Dataset) -> None:
+    """Where no test labels are published, the official validation people are the test."""
+    splits = {recording.split for recording in dataset.recordings}
+    if "validation" in splits and "test" not in splits:
+        dataset.recordings = [
+            replace(each, split="test") if each.split == "validation" else each
+            for each in dataset.recordings
+        ]
+        dataset.corrections.append(
+            "There is no labelled test split, so the official validation people are the test split."
+        )

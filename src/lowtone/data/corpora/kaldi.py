@@ -1,0 +1,79 @@
+"""A Kaldi data folder: wav.scp and utt2spk, perhaps with segments and spk2gender."""
+
+from pathlib import Path
+
+from lowtone.audio.source import Source
+from lowtone.config import DataSettings
+from lowtone.data.cells import parse_number
+from lowtone.data.corpora.corpus import Corpus
+from lowtone.data.dataset import Dataset, Problem, Recording
+from lowtone.data.grids import read_text
+from lowtone.data.parts import Fault, parse_window
+from lowtone.data.paths import is_file
+from lowtone.errors import LowtoneError
+
+
+def _matches(root: Path, names: set[str]) -> bool:
+    return "wav.scp" in names
+
+
+def _mapping(path: Path) -> dict[str, str]:
+    """Each line's first word, and the rest of it."""
+    mapping: dict[str, str] = {}
+    for line in read_text(path).splitlines():
+        key, rest, *_ = *line.strip().split(maxsplit=1), "", ""
+        if key and mapping.setdefault(key, rest) != rest:
+            raise LowtoneError(f"{path} has two different lines for {key!r}. Keep one.")
+    return mapping
+
+
+def _locate(entry: str | None, bases: list[Path]) -> Path:
+    if not entry:
+        raise Fault("missing file", "wav.scp has no entry for it.", "Add one.")
+    if entry.endswith("|"):
+        raise Fault(
+            "shell command",
+            "Its entry in wav.scp is a shell command, which lowtone never runs.",
+            "Put the audio file's path there: most formats are read as they are.",
+        )
+    for base in bases:
+        if is_file(path := base / entry):
+            return path
+    raise Fault("missing file", f"There is no file {entry!r}.", "Correct its path in wav.scp.")
+
+
+def _source(segment: str, files: dict[str, str], bases: list[Path]) -> Source:
+    recording, start, end, *_ = *segment.split(), "?", "?", "?"
+    window = parse_window(start, "" if parse_number(end) == -1 else end)
+    return Source(_locate(files.get(recording), bases), spans=(window,) if window else None)
+
+
+def _read(root: Path, settings: DataSettings, labelled: bool) -> Dataset:
+    files, speakers = _mapping(root / "wav.scp"), _mapping(root / "utt2spk")
+    segments, sexes = (
+        _mapping(root / name) if (root / name).is_file() else {}
+        for name in ("segments", "spk2gender")
+    )
+    # Recipes write paths from their own folder, some levels above the data.
+    bases = [root, *root.parents]
+    dataset = Dataset([], layout=KALDI.name)
+    for utterance in segments or files:
+        speaker, where = speakers.get(utterance), f"utterance {utterance}"
+        try:
+            if not speaker:
+                raise Fault("no speaker", "utt2spk has no line for it.", "Add one.")
+            if segments:
+                source = _source(segments[utterance], files, bases)
+            else:
+                source = Source(_locate(files[utterance], bases))
+        except Fault as fault:
+            dataset.problems.append(
+                Problem("unusable", fault.kind, where, fault.message, fault.remedy, speaker)
+            )
+            continue
+        about: dict[str, str | float] = {"sex": sexes[speaker].lower()} if speaker in sexes else {}
+        dataset.recordings.append(Recording(source, speaker, where, covariates=about))
+    return dataset
+
+
+KALDI = Corpus("Kaldi", _matches, _read, has_labels=False)
