@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Measure:
 _FEWEST = 3
 
 Statistic = Callable[[np.ndarray], float | np.floating]
+# Key, title, unit, the series of observations and its statistic.
+Recipe = tuple[str, str, str, str, Statistic]
 
 
 def _span(low: float, high: float) -> Statistic:
@@ -45,8 +48,14 @@ def _winsorised(values: np.ndarray) -> np.ndarray:
     return np.clip(ordered, ordered[cut], ordered[-1 - cut])
 
 
-# Key, title, unit, the series of observations and its statistic.
-_RECIPES: dict[str, list[tuple[str, str, str, str, Statistic]]] = {
+def _for_each_band(kind: str, title: str, statistic: Statistic) -> list[Recipe]:
+    return [
+        (f"{kind}_{low}", f"{title} at {low:,}–{high:,} Hz", "dB", f"{kind}_{low}", statistic)
+        for low, high in pairwise(BAND_EDGES_HZ)
+    ]
+
+
+_RECIPES: dict[str, list[Recipe]] = {
     "pitch": [
         ("pitch_level", "Pitch level", "semitones above 100 Hz", "pitch", np.median),
         ("pitch_spread", "Pitch variability", "semitones", "melody", _spread),
@@ -78,18 +87,13 @@ _RECIPES: dict[str, list[tuple[str, str, str, str, Statistic]]] = {
         ("harmonicity", "Harmonics-to-noise ratio", "dB", "harmonicity", np.median),
         ("pitch_wobble", "Unsteadiness of pitch", "semitones", "pitch_wobble", np.median),
     ],
-    "spectrum": [],
+    "spectrum": [
+        *_for_each_band("voiced", "Relative energy of vowels", _mean),
+        *_for_each_band("unvoiced", "Relative energy of consonants", _mean),
+        *_for_each_band("swing", "Variability of energy", _spread),
+        ("spectral_change", "Speed of spectral change", "dB/s", "spectral_change", _robust_mean),
+    ],
 }
-_BANDS = list(zip(BAND_EDGES_HZ[:-1], BAND_EDGES_HZ[1:], strict=True))
-_RECIPES["spectrum"] = [
-    *(
-        (f"band_{low}", f"Energy at {low:,}-{high:,} Hz", "dB", f"band_{low}", _mean)
-        for low, high in _BANDS
-    ),
-    ("tilt_spread", "Variability of brightness", "dB", "tilt", _spread),
-    ("vowel_spread", "Contrast between vowels", "dB", "vowel_distance", _robust_mean),
-    ("spectral_change", "Speed of spectral change", "dB/s", "spectral_change", _robust_mean),
-]
 
 MEASURES = tuple(
     Measure(key, title, unit, group)

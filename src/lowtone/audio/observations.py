@@ -11,10 +11,12 @@ from lowtone.audio.mel import FRAME_SECONDS, band_edges_hz
 
 Series = dict[str, np.ndarray]
 
-# Higher up, vowels are weak and say more about the microphone, the codec and the room.
-BAND_EDGES_HZ = (100, 250, 400, 550, 700, 900, 1100, 1350, 1650, 2000, 2500, 3100, 3800)
+# Codecs and resamplers cut off what lies higher.
+BAND_EDGES_HZ = (100, 250, 500, 1000, 2000, 3200, 4500, 7000)
+# Loudness leaves out the hiss of consonants, which would fill the dips between syllables.
+_LOUDNESS_BANDS = slice(0, BAND_EDGES_HZ.index(3200))
 
-_MASKING_DB = 20
+_MASKING_DB = 22
 _SOUNDING_BELOW_PEAK_DB = 22
 _STRONG_BELOW_PEAK_DB = 15
 _SYLLABLE_DIP_DB = 2
@@ -40,15 +42,17 @@ def observe(analysis: Analysis) -> Series:
     voiced = (analysis.pitch_hz > 0) & analysis.speech
     if not voiced.any():
         return {}
-    # From the first voiced frame to the last, so that the silence around them cannot matter.
-    first, last = np.flatnonzero(voiced)[[0, -1]]
+    peak_db = np.percentile(analysis.level_db[voiced], 90)
+    strong = voiced & (analysis.level_db > peak_db - _STRONG_BELOW_PEAK_DB)
+    # From the first strong frame to the last, so that what surrounds the speech cannot matter.
+    first, last = np.flatnonzero(strong)[[0, -1]]
     kept = slice(first, last + 1)
-    bands = _masked_bands(analysis.mel[kept], voiced[kept])
-    loudness_db = 10 * np.log10(bands.sum(axis=1))
-    loudness_db -= np.percentile(loudness_db[voiced[kept]], 90)
-    sounding = analysis.speech[kept] & (loudness_db > -_SOUNDING_BELOW_PEAK_DB)
+    strong = strong[kept]
+    bands = _masked_bands(analysis.mel[kept], strong)
+    loudness_db = 10 * np.log10(bands[:, _LOUDNESS_BANDS].sum(axis=1))
+    loudness_db -= np.percentile(loudness_db[strong], 90)
+    sounding = strong | (analysis.speech[kept] & (loudness_db > -_SOUNDING_BELOW_PEAK_DB))
     voiced = voiced[kept] & sounding
-    strong = voiced & (loudness_db > -_STRONG_BELOW_PEAK_DB)
 
     phrase = _phrases(sounding)
     nuclei = _syllable_nuclei(loudness_db, voiced)
@@ -58,8 +62,8 @@ def observe(analysis: Analysis) -> Series:
     return {
         **_intonation(semitones, nuclei, phrase),
         **_timing(voiced, nuclei, phrase),
-        **_spectrum(bands, strong),
-        "loudness": loudness_db[voiced],
+        **_spectrum(10 * np.log10(bands), strong, phrase > 0, voiced),
+        "loudness": loudness_db[sounding],
         "stress": loudness_db[nuclei],
         "loudness_rise": loudness_speed[loudness_speed > 0],
         "loudness_fall": -loudness_speed[loudness_speed < 0],
@@ -68,7 +72,7 @@ def observe(analysis: Analysis) -> Series:
     }
 
 
-def _masked_bands(mel: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+def _masked_bands(mel: np.ndarray, strong: np.ndarray) -> np.ndarray:
     """[frames, 40] to [frames, bands] power, with its noise topped up to one level below speech.
 
     Detail that a noisier room would hide is then hidden in every recording alike.
@@ -77,7 +81,7 @@ def _masked_bands(mel: np.ndarray, voiced: np.ndarray) -> np.ndarray:
     power = bands.sum(axis=1)
     noise = bands[power <= np.percentile(power, 10)].mean(axis=0)
     white = _BAND_WEIGHTS.sum(axis=0) / _MEL_WIDTHS_HZ.sum()
-    floor = white * power[voiced].mean() * 10 ** (-_MASKING_DB / 10)
+    floor = white * power[strong].mean() * 10 ** (-_MASKING_DB / 10)
     return bands + np.maximum(floor - noise, 0)
 
 
@@ -154,16 +158,19 @@ def _timing(voiced: np.ndarray, nuclei: np.ndarray, phrase: np.ndarray) -> Serie
     }
 
 
-def _spectrum(bands: np.ndarray, strong: np.ndarray) -> Series:
-    """The shape of each strong voiced frame: band levels in dB from their own mean."""
-    shape_db = 10 * np.log10(bands[strong])
-    shape_db -= shape_db.mean(axis=1, keepdims=True)
-    deviation_db = shape_db - shape_db.mean(axis=0)
-    change_db = np.diff(shape_db, axis=0)[np.diff(np.flatnonzero(strong)) == 1]
-    high = np.array(BAND_EDGES_HZ[:-1]) > 1000
-    return {
-        **{f"band_{low}": shape_db[:, band] for band, low in enumerate(BAND_EDGES_HZ[:-1])},
-        "tilt": deviation_db[:, high].mean(axis=1) - deviation_db[:, ~high].mean(axis=1),
-        "vowel_distance": np.sqrt(np.square(deviation_db).mean(axis=1)),
-        "spectral_change": np.sqrt(np.square(change_db).mean(axis=1)) / FRAME_SECONDS,
+def _spectrum(
+    bands_db: np.ndarray, strong: np.ndarray, speaking: np.ndarray, voiced: np.ndarray
+) -> Series:
+    """From [frames, bands]. A shape is a frame's band levels in dB from their own mean."""
+    shape_db = bands_db - bands_db.mean(axis=1, keepdims=True)
+    by_band = {
+        "voiced": shape_db[strong],
+        "unvoiced": shape_db[speaking & ~voiced],
+        "swing": bands_db[speaking] - bands_db[speaking].mean(axis=0),
     }
+    change_db = np.diff(shape_db, axis=0)[strong[1:] & strong[:-1]]
+    return {
+        f"{kind}_{low_hz}": values[:, band]
+        for kind, values in by_band.items()
+        for band, low_hz in enumerate(BAND_EDGES_HZ[:-1])
+    } | {"spectral_change": np.sqrt(np.square(change_db).mean(axis=1)) / FRAME_SECONDS}
