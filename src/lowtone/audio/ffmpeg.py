@@ -1,11 +1,11 @@
 """Samples at a recording's own rate, from FFmpeg: MP3, M4A, WebM, AMR and the sound of a video."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import av
 import numpy as np
 
+from lowtone.audio.archive import CallbackStream
 from lowtone.errors import AudioError
 
 # Only containers that hold their own sound. Playlists (hls, dash, concat, sdp) would open other
@@ -23,12 +23,13 @@ _RUN_UP_SECONDS = 1
 # Timestamps that jump by this much mean unsent silence or lost packets. Less is jitter, and
 # more is a clock that was reset.
 _GAP_SECONDS = (0.1, 60)
+_TRUNCATED_SECONDS = 0.5
 
 
 class FfmpegReader:
     """The first audio stream. Its first frame sets the rate, the channels and time zero."""
 
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: CallbackStream) -> None:
         try:
             self._container = av.open(
                 stream, "r", container_options=_OPTIONS, metadata_errors="ignore"
@@ -90,6 +91,16 @@ class FfmpegReader:
             return float(self._stream.duration * self._stream.time_base)
         return (self._container.duration or 0) / av.time_base
 
+    def _states_its_length(self) -> bool:
+        """False where FFmpeg guesses the length from a bit rate, or takes it from the video."""
+        container = self._container.format.name.split(",")[0]
+        if container == "mp3":
+            # Only an MP3 with a header frame states its encoder's delay, and its length with it.
+            return bool(self._stream.start_time)
+        if container == "matroska":
+            return len(self._container.streams) == 1
+        return container in ("mov", "flac")
+
     def _frames(self) -> Iterator[av.AudioFrame]:
         try:
             for packet in self._container.demux(self._stream):
@@ -116,6 +127,9 @@ class FfmpegReader:
         frame = next(self._upcoming, None)
         if frame is None:
             self._held = self._held[:0]
+            missing_seconds = (self.stated_length - self._decoded_to) / self.sample_rate
+            if missing_seconds > _TRUNCATED_SECONDS and not self._just_sought:
+                self.damaged |= self._states_its_length()
             return False
         self._held = self._convert(frame)
         if frame.time is not None:

@@ -10,12 +10,17 @@ from typing import BinaryIO, Protocol
 import numpy as np
 import soundfile
 
-from lowtone.audio.archive import open_bytes
+from lowtone.audio.archive import CallbackStream, open_bytes
 from lowtone.audio.source import Source
 from lowtone.errors import AudioError
 
 MAX_CHANNELS = 1024
 _UNKNOWN_LENGTH = 2**62
+_SIZE_IN_LOG = re.compile(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
+_OGG_JUNK = "Junk after the last page"
+_OGG_UNENDED = "lacks an end-of-stream bit"
+# What programs put in a WAV header when they write to a pipe.
+_UNSTATED_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x80000000)
 
 
 class Reader(Protocol):
@@ -48,7 +53,7 @@ def open_reader(source: Source) -> Iterator[Reader]:
             from lowtone.audio.ffmpeg import FfmpegReader
 
             _rewind(stream)
-            reader = FfmpegReader(stream)
+            reader = FfmpegReader(CallbackStream(stream))
         with closing(reader):
             yield reader
 
@@ -123,11 +128,12 @@ class SoundFileReader:
         try:
             # A descriptor has no extension to mislead, and is read without the GIL.
             in_memory = isinstance(stream, io.BytesIO)
-            file = _ForwardSoundFile(stream if in_memory else os.dup(stream.fileno()))
+            file = _ForwardSoundFile(
+                CallbackStream(stream) if in_memory else os.dup(stream.fileno())
+            )
         except soundfile.LibsndfileError:
             return None
-        # A recorder that lost power leaves a length of zero in the header. FFmpeg reads on.
-        if (file.frames == 0 and file.endian != "BIG") or file.subtype.startswith("MPEG"):
+        if _would_lose_audio(file):
             file.close()
             return None
         return cls(file)
@@ -157,7 +163,7 @@ class SoundFileReader:
             got = self._file.buffer_read_into(block, self._dtype)
         except soundfile.LibsndfileError:
             got = min(count, max(0, self._file.tell() - self._position))
-            self._stop()
+            self.damaged = self._ended = True
         self._position += got
         if got < count:
             self._stop()
@@ -182,6 +188,14 @@ def _starts_like_mpeg(head: bytes) -> bool:
     return head == b"ID3" or head[:1] == b"\xff"
 
 
+def _would_lose_audio(file: soundfile.SoundFile) -> bool:
+    # A recorder that lost power leaves a length of zero, which FFmpeg reads past.
+    unfinished = file.frames == 0 and file.endian != "BIG"
+    # Of Ogg streams that follow one another, libsndfile reads only the first.
+    chained = _OGG_JUNK in file.extra_info and _OGG_UNENDED not in file.extra_info
+    return unfinished or chained or file.subtype.startswith("MPEG")
+
+
 def _codec_name(file: soundfile.SoundFile) -> str:
     if file.format == "FLAC":
         return "flac"
@@ -192,5 +206,10 @@ def _codec_name(file: soundfile.SoundFile) -> str:
 
 def _is_cut_short(file: soundfile.SoundFile) -> bool:
     """libsndfile silently shortens a length that the file cannot fill; only its log tells."""
-    sizes = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", file.extra_info)
-    return sizes is not None and int(sizes[1]) > int(sizes[2])
+    log = file.extra_info
+    if _OGG_UNENDED in log and _OGG_JUNK in log:
+        return True
+    sizes = _SIZE_IN_LOG.search(log)
+    if sizes is None or int(sizes[1]) in _UNSTATED_SIZES:
+        return False
+    return int(sizes[2]) < int(sizes[1])
