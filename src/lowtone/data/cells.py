@@ -3,10 +3,13 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
-# Only with a decimal mark after them is it certain that these marks group thousands.
+# Only with a decimal mark after it is it certain that a point or comma groups thousands.
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,' ])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+_SPACED = re.compile(r"[+-]?\d{1,3}([' ])\d{3}(?:\1\d{3})*")
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)")
 _EDGES = "\ufeff\u200b\u200e\u200f\u202a\u202c\u00a0 \t\r\n"
 _MISSING_WORDS = frozenset({"", "na", "nan", "null", "missing", "unknown", "value", "ref", "div0"})
@@ -16,7 +19,7 @@ _MISSING_CODES = frozenset({-9, -77, -88, -98, -99, -999, -9999, 777, 888, 999, 
 def cell_text(value: object) -> str:
     """A cell as stripped text. Spreadsheets hold every number as a float, so 7.0 is "7"."""
     if isinstance(value, str):
-        return value.strip().strip(_EDGES)
+        return unicodedata.normalize("NFC", value.strip().strip(_EDGES))
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value).strip()
@@ -30,7 +33,7 @@ def column_key(name: object) -> str:
 def parse_number(text: str) -> float | None:
     """The finite number that `text` spells, or None. A lone comma is a decimal comma."""
     text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    if grouped := _GROUPED.fullmatch(text):
+    if grouped := _GROUPED.fullmatch(text) or _SPACED.fullmatch(text):
         text = text.replace(grouped[1], "")
     text = text.replace(",", ".")
     if not _NUMBER.fullmatch(text):
@@ -45,6 +48,17 @@ def parse_seconds(text: str) -> float | None:
         hours, minutes, seconds = clock.groups("0")
         return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
     return parse_number(text.removesuffix("s"))
+
+
+def doubtful_numbers(texts: Iterable[str]) -> set[str]:
+    """Those, such as "1,500", whose mark may group thousands, to judge by the others."""
+    distinct = set(texts)
+    either_way = set(filter(_EITHER_WAY.fullmatch, distinct))
+    plain = [text for text in distinct - either_way if parse_number(text)] if either_way else []
+    decimal_marks = {max(".,", key=text.rfind) for text in plain if "." in text or "," in text}
+    if not decimal_marks and plain:
+        decimal_marks = {"."}
+    return {text for text in either_way if decimal_marks and text[-4] not in decimal_marks}
 
 
 def value_key(text: str) -> str:

@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +23,9 @@ MAX_CELLS = 50_000_000
 
 Grid = list[list[str]]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"]
-_ENCODINGS += ["gb18030", "cp932", "cp949"]
+# A table has too few words to tell apart more code pages than these.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "gb18030", "cp932"]
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -43,7 +46,9 @@ def read_bytes(path: Path, limit_bytes: int = MAX_TABLE_BYTES) -> bytes:
 def decode_text(content: bytes, name: object) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(content, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # The library ranks by likeness to prose, which can put a code page above valid UTF-8.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
         raise LowtoneError(f"{name} is not text in a known encoding. Save it as UTF-8.")
     return text
@@ -92,7 +97,7 @@ def workbook_grids(content: bytes, name: object, sheet: str | None) -> dict[str,
 
     try:
         if content.startswith(b"PK"):
-            _check_unpacked_size(content, name)
+            _check_unpacked(content, name)
         book = calamine.load_workbook(io.BytesIO(content))
         if sheet is None:
             visible = calamine.SheetVisibleEnum.Visible
@@ -103,8 +108,11 @@ def workbook_grids(content: bytes, name: object, sheet: str | None) -> dict[str,
             raise LowtoneError(
                 f"{name} has no worksheet {sheet!r}. Set data.sheet to one of {book.sheet_names}."
             )
-        return {title: _worksheet_grid(book.get_sheet_by_name(title), name) for title in titles}
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        return {
+            title: _worksheet_grid(book.get_sheet_by_name(title, load_merged_cells=True), name)
+            for title in titles
+        }
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise LowtoneError(
             f"{name} is not a workbook that can be read ({error}). "
             "Save it as .xlsx or CSV, with no password."
@@ -116,7 +124,9 @@ def _worksheet_grid(worksheet: "CalamineSheet", name: object) -> Grid:
 
     last_row, last_column = worksheet.end or (0, 0)
     check_size(name, last_row + 1, last_column + 1)
-    grid = [[cell_text(cell) for cell in row] for row in worksheet.to_python(skip_empty_area=False)]
+    # An error such as #REF! must not pass for a blank.
+    rows = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = [[cell_text(getattr(cell, "value", cell)) for cell in row] for row in rows]
     # A speaker or label that is merged down over several rows holds for them all.
     with suppress(CalamineError):  # ODS does not tell.
         for (top, left), (bottom, _) in worksheet.merged_cell_ranges or ():
@@ -125,10 +135,18 @@ def _worksheet_grid(worksheet: "CalamineSheet", name: object) -> Grid:
     return grid
 
 
-def _check_unpacked_size(content: bytes, name: object) -> None:
+def _check_unpacked(content: bytes, name: object) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
             raise LowtoneError(
                 f"{name} unpacks to more than the limit of {MAX_TABLE_BYTES // 2**20} MB. "
                 "Save the table alone as CSV."
             )
+        # The library makes room for every cell up to the last, so the stated extent comes first.
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
+                with archive.open(member) as worksheet:
+                    extent = _EXTENT.search(worksheet.read(4096))
+                if extent:
+                    columns = reduce(lambda total, letter: 26 * total + letter - 64, extent[1], 0)
+                    check_size(name, 1, int(extent[2]) * columns)

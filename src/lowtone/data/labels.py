@@ -93,9 +93,9 @@ SCORE_COLUMNS = {
 
 
 def is_item(key: str, keys: set[str]) -> bool:
-    """Whether "phq8" or "bdi2" is a question, not a total: it then has numbered neighbours."""
+    """Whether "phq8" or "bdi2" is one of a numbered series, and so not a scale's total."""
     return bool(re.fullmatch(r"(phq|bdi|hamd|hdrs|hrsd)\d+", key)) and (
-        key.rstrip("0123456789") + "3" in keys
+        key.rstrip("0123456789") + "1" in keys
     )
 
 

@@ -1,7 +1,7 @@
 """The part of a recording that is the participant: start, end, channel and turns."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -43,9 +43,13 @@ def parse_channel(text: str) -> int | None:
     return int(number) - 1
 
 
-def parse_window(start_text: str, end_text: str) -> Span | None:
+def parse_window(start_text: str, end_text: str, doubtful: Container[str] = ()) -> Span | None:
     if not start_text and not end_text:
         return None
+    for text in (start_text, end_text):
+        if text in doubtful:
+            message = f"The mark in {text!r} could be for decimals or for thousands."
+            raise Fault("bad times", message, "Write all times with a decimal point alone.")
     start = parse_seconds(start_text) if start_text else 0.0
     end = parse_seconds(end_text) if end_text else math.inf
     if start is None or end is None or not 0 <= start < end:
@@ -65,7 +69,9 @@ class PartReader:
         self._finder = finder
         self._read: Callable[[Path], TurnFile] = lru_cache(maxsize=8)(read_turn_file)
 
-    def source(self, path: Path, row: Mapping[str, str]) -> tuple[Source, list[Fault]]:
+    def source(
+        self, path: Path, row: Mapping[str, str], doubtful_times: Container[str] = ()
+    ) -> tuple[Source, list[Fault]]:
         faults = []
         channel, window, spans = None, None, None
         try:
@@ -73,7 +79,7 @@ class PartReader:
         except Fault as fault:
             faults.append(fault)
         try:
-            window = parse_window(row.get("start", ""), row.get("end", ""))
+            window = parse_window(row.get("start", ""), row.get("end", ""), doubtful_times)
             spans = None if window is None else (window,)
         except Fault as fault:
             faults.append(fault)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lowtone.config import DataSettings
-from lowtone.data.cells import column_key, is_missing, listing, parse_number
+from lowtone.data.cells import column_key, doubtful_numbers, is_missing, listing, parse_number
 from lowtone.data.columns import SPLITS, assign_roles, known_names
 from lowtone.data.covariates import one_spelling, read_covariates
 from lowtone.data.dataset import Dataset, Problem, Recording, Severity
@@ -47,9 +47,9 @@ def read_table(
 ) -> Dataset:
     """`for_prediction` gives each row that cannot be used one problem, placed at its path."""
     sheet = read_columns(source, known=known_names(settings), sheet=settings.sheet)
-    roles = assign_roles(sheet, settings, labelled=labelled)
     if not sheet.rows:
         raise LowtoneError(f"{sheet.name} has a header but no rows. Add a row for each recording.")
+    roles = assign_roles(sheet, settings, labelled=labelled)
     if for_prediction:
         roles = {role: title for role, title in roles.items() if role not in ("split", "fold")}
     base = source.parent.resolve() if isinstance(source, Path) else Path.cwd()
@@ -100,6 +100,7 @@ class _RowReader:
         self._turns = FileFinder(base, cells.get("turns", ()))
         self._parts = PartReader(settings, self._turns)
         self._counts_from_zero = any(parse_number(c) == 0 for c in set(cells.get("channel", ())))
+        self._doubtful_times = doubtful_numbers([*cells.get("start", ()), *cells.get("end", ())])
         self.problems: list[Problem] = []
 
         self._scale: Scale | None = None
@@ -142,7 +143,7 @@ class _RowReader:
             row = {role: cells[index] for role, cells in self._cells.items()}
             found = self._audio.find(row["path"])
             path = found or self._audio.as_written(row["path"])
-            source, faults = self._parts.source(path, row)
+            source, faults = self._parts.source(path, row, self._doubtful_times)
             speaker = row.get("speaker", str(path))
             recording = Recording(
                 source,

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lowtone.data.cells import cell_text, column_key, listing, parse_number, parse_seconds
+from lowtone.data.cells import (
+    cell_text,
+    column_key,
+    doubtful_numbers,
+    listing,
+    parse_number,
+    parse_seconds,
+)
 from lowtone.data.sheets import Sheet, parse_columns
 from lowtone.errors import LowtoneError
 
@@ -52,7 +59,9 @@ def parse_turn_file(text: str, name: str) -> TurnFile:
         raise LowtoneError(f"{name} is empty. Export the turns again.")
     if any(re.match(r"\s*SPEAKER\s+\S+\s+\S+\s+[\d.]", line, re.I) for _, line in lines[:1000]):
         return TurnFile(name, by_recording=_rttm_turns(lines, name))
-    if re.match(r'\s*"?[\d.,:]+"?\s+"?[\d.,:]+"?(\s|$)', lines[0][1]):
+    opening = [_label_fields(line) for _, line in lines[:100]]
+    headed = any(column_key(each) in TRANSCRIPT_COLUMNS["start"] for f in opening for each in f[:2])
+    if not headed and any(None not in map(parse_seconds, fields[:2]) for fields in opening[:2]):
         return TurnFile(name, [_audacity_turns(lines, name)])
     sheet = parse_columns(text, name, known=TRANSCRIPT_NAMES, line_a_row=True)
     return TurnFile(name, [transcript_turns(sheet)])
@@ -72,6 +81,11 @@ def transcript_turns(sheet: Sheet, *, sole_speaker: str | None = None) -> list[T
             f"{sheet.name} is not RTTM, Audacity labels, a TextGrid, or a transcript with the "
             f"columns start_time, stop_time and speaker: it has {listing(list(sheet.columns))}. "
             "Export the turns in one of those forms."
+        )
+    if doubtful := doubtful_numbers(start + end):
+        raise LowtoneError(
+            f"In {sheet.name}, the mark in {listing(sorted(doubtful))} could be for decimals or "
+            "for thousands. Write all times with a decimal point alone."
         )
     return [
         Turn(
@@ -106,13 +120,17 @@ def _rttm_turns(lines: list[tuple[str, str]], name: str) -> dict[str, list[Turn]
     return turns
 
 
+def _label_fields(line: str) -> list[str]:
+    fields = line.split("\t" if "\t" in line else None, maxsplit=2)
+    return [*(cell_text(text).strip('"') for text in fields), "", "", ""][:3]
+
+
 def _audacity_turns(lines: list[tuple[str, str]], name: str) -> list[Turn]:
     turns = []
     for where, line in lines:
         # A backslash starts the frequency range of the label above.
         if not line.lstrip().startswith("\\"):
-            fields = [cell_text(text).strip('"') for text in line.split(maxsplit=2)]
-            start, end, label = [*fields, "", "", ""][:3]
+            start, end, label = _label_fields(line)
             turns.append(
                 Turn(_seconds(start, name, where), _seconds(end, name, where), label, where)
             )
