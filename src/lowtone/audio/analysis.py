@@ -68,7 +68,7 @@ def analyse(
     listener = SpeechListener() if confirm_speech else None
     digest = xxhash.xxh3_128()
     sample_count = 0
-    mels, powers, candidates = [], [], []
+    mels, powers, candidates = _Rows(), _Rows(), _Rows()
     spectrum = np.zeros(len(BIN_HZ))
 
     with open_audio(audio, sample_rate=sample_rate) as stream:
@@ -92,13 +92,10 @@ def analyse(
             if pitch:
                 candidates.append(pitch_candidates(frames))
 
-    mel, power = np.concatenate(mels), np.concatenate(powers)
-    del mels, powers
+    mel, power = mels.array(), powers.array()
     level_db = _decibels(power)
+    pitch_hz, periodicity = track_pitch(candidates.array(), level_db) if pitch else (None, None)
     speech = speech_mask(mel)
-    pitch_hz, periodicity = (
-        track_pitch(np.concatenate(candidates), level_db) if pitch else (None, None)
-    )
     seconds = sample_count / SAMPLE_RATE
     conditions = Conditions(
         seconds=seconds,
@@ -122,6 +119,20 @@ def analyse(
         warnings=stream.warnings,
         confirmed_speech_seconds=listener.finish() if listener else None,
     )
+
+
+class _Rows:
+    """An array that grows in place. Joining a list of batches would take twice the memory."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def append(self, rows: np.ndarray) -> None:
+        self._dtype, self._row_shape = rows.dtype, rows.shape[1:]
+        self._bytes += rows.tobytes()
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self._bytes, self._dtype).reshape(-1, *self._row_shape)
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
