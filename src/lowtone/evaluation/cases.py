@@ -1,7 +1,8 @@
 """A table of predictions as arrays, one set for each repeat."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,9 @@ class Cases:
     graded: bool
 
     def where(self, keep: np.ndarray) -> Self:
-        arrays = {k: v[keep] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return type(self)(**{**vars(self), **arrays, "weight": share_weight(arrays["person"])})
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        kept: dict[str, Any] = {k: v[keep] for k, v in values.items() if isinstance(v, np.ndarray)}
+        return replace(self, **kept | {"weight": share_weight(kept["person"])})
 
     def by_person(self, values: np.ndarray) -> np.ndarray:
         """Sum (entries,) into (people,)."""
@@ -49,7 +51,11 @@ class Cases:
     def prevalence(self) -> float:
         return float(np.average(self.positive, weights=self.weight))
 
-    @property
+    @cached_property
+    def share_of_people(self) -> float:
+        return float(self.weight.sum() / self.people)
+
+    @cached_property
     def cross_validated(self) -> bool:
         return self.fold is not None and bool(np.ptp(self.fold))
 

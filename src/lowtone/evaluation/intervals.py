@@ -74,6 +74,16 @@ def bounded(value: float, influence: np.ndarray, people: float) -> Estimate:
     return Estimate(value, expit(logit(value) - half), expit(logit(value) + half), influence[None])
 
 
+def widen(estimate: Estimate | None, added_variance: float) -> Estimate | None:
+    """Add a share to the variance of a figure in [0, 1]."""
+    if estimate is None:
+        return None
+    factor = math.sqrt(1 + added_variance)
+    low = max(estimate.value - factor * (estimate.value - estimate.low), 0.0)
+    high = min(estimate.value + factor * (estimate.high - estimate.value), 1.0)
+    return Estimate(estimate.value, low, high, estimate.influence)
+
+
 def over_repeats(estimates: Sequence[Estimate | None]) -> Estimate | None:
     """Average the figure and its limits: repeats reuse the people, so they narrow nothing."""
     known = [estimate for estimate in estimates if estimate]

@@ -18,6 +18,7 @@ from lowtone.evaluation.intervals import (
     over_repeats,
     proportion,
     scale,
+    widen,
 )
 
 TITLES = {
@@ -36,6 +37,8 @@ TITLES = {
     "calibration_slope": "Calibration slope",
     "calibration_intercept": "Calibration intercept",
 }
+_OF_DEPRESSED = ("average_precision", "f1_depressed", "sensitivity", "ppv")
+_OF_CONTROLS = ("f1_control", "specificity", "npv")
 
 Estimates = dict[str, Estimate | None]
 
@@ -47,23 +50,33 @@ def estimate(predictions: pd.DataFrame, *, seed: int = 0) -> dict[str, Figure]:
 
 
 def estimate_repeats(repeats: Sequence[Cases]) -> Estimates:
-    each = [{**score_figures(cases), **decision_figures(cases)} for cases in repeats]
+    each = [{**classification_figures(cases), **risk_figures(cases)} for cases in repeats]
     return {name: over_repeats([figures.get(name) for figures in each]) for name in TITLES}
 
 
-def score_figures(cases: Cases) -> Estimates:
-    if not cases.graded:
-        return {}
+def risk_figures(cases: Cases) -> Estimates:
     return {
-        "auroc": ranking.auroc(cases),
-        "average_precision": ranking.average_precision(cases),
         "brier": risk.brier(cases),
         "calibration_slope": risk.calibration_slope(cases),
         "calibration_intercept": risk.calibration_intercept(cases),
     }
 
 
-def decision_figures(cases: Cases) -> Estimates:
+def classification_figures(cases: Cases) -> Estimates:
+    area = ranking.auroc(cases)
+    found = _decision_figures(cases)
+    if cases.graded:
+        found["average_precision"] = ranking.average_precision(cases)
+    # Cutting scores into decisions keeps about three quarters of the variance that training adds.
+    # Of that, a figure about one group takes the other group's share.
+    added = 0.75 * ranking.training_variance(cases, area.value) if area else 0.0
+    shares = dict.fromkeys(_OF_DEPRESSED, 1 - cases.prevalence)
+    shares |= dict.fromkeys(_OF_CONTROLS, cases.prevalence)
+    found = {name: widen(each, added * shares.get(name, 1)) for name, each in found.items()}
+    return found | {"auroc": area if cases.graded else None}
+
+
+def _decision_figures(cases: Cases) -> Estimates:
     if cases.decision is None:
         return {}
     ill, flagged = cases.positive, cases.decision

@@ -44,37 +44,51 @@ def auroc(
     # DeLong's variance divides by one less than each group's size.
     unbiased = [math.sqrt(size / max(size - 1, 1)) for size in sizes]
     influence = cases.by_person(terms * np.where(cases.positive, *unbiased))
-    low, high = _auroc_limits(value, float(influence @ influence), sizes[0], sizes[1])
+    low, high = _auroc_limits(cases, value, float(influence @ influence), sizes)
     return Estimate(value, low, high, influence[None])
 
 
-def _auroc_limits(value: float, variance: float, ill: float, well: float) -> tuple[float, float]:
+def training_variance(cases: Cases, area: float) -> float:
+    """The variance that cross-validation adds, as a share of the usual one, at a true AUROC.
+
+    Each person also trains the models that score the others. Without signal every pair of people
+    thus counts twice, which doubles the variance; with more signal the models depend less on who
+    trained them. The square follows that decline in simulations of trained classifiers.
+    """
+    if not cases.cross_validated:
+        return 0.0
+    return min(2 * (1 - area), 1.0) ** 2 * cases.share_of_people
+
+
+def _auroc_limits(
+    cases: Cases, value: float, variance: float, sizes: list[float]
+) -> tuple[float, float]:
     """Every AUROC that the data do not reject, each judged with the variance that it implies.
 
     Newcombe's formula gives the variance's shape and DeLong's its size. Unlike a symmetric or
     bootstrap interval, this keeps its width when the groups do not overlap.
     """
 
-    def shape(area: np.ndarray | float) -> np.ndarray | float:
+    ill, well = sizes
+
+    def shape(area: float) -> float:
         others = (ill + well) / 2 - 1
         spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
         return area * (1 - area) * spread / (ill * well)
 
     # Few misordered people say little about the size, which then stays near the formula's.
     evidence = 4 * value * (1 - value) * min(ill, well)
-    size = (evidence * variance / max(float(shape(value)), 1e-300) + PRIOR) / (evidence + PRIOR)
+    size = (evidence * variance / max(shape(value), 1e-300) + 2) / (evidence + 2)
     limits = []
     for outside in (0.0, 1.0):
         inside = value
         for _ in range(30):
             area = (inside + outside) / 2
-            kept = (area - value) ** 2 <= Z**2 * size * shape(area)
+            implied = size * shape(area) * (1 + training_variance(cases, area))
+            kept = (area - value) ** 2 <= Z**2 * implied
             inside, outside = (area, outside) if kept else (inside, area)
         limits.append(inside)
     return limits[0], limits[1]
-
-
-PRIOR = 2.0
 
 
 def average_precision(cases: Cases) -> Estimate | None:

@@ -1,0 +1,118 @@
+"""From a tool's rows, which may be segments or training people, to held-out people."""
+
+import numpy as np
+import pandas as pd
+
+from lowtone.data.cells import column_key, listing
+from lowtone.data.columns import SPLITS
+from lowtone.errors import LowtoneError
+from lowtone.evaluation.study import Study
+from lowtone.evaluation.variables import AUDIO_COLUMNS, PART_PREFIX, USUAL_COVARIATES
+from lowtone.evaluation.wording import counted
+
+
+def _present(rows: pd.DataFrame, *names: str) -> list[str]:
+    return [name for name in names if name in rows]
+
+
+def keep_held_out(rows: pd.DataFrame, name: str, study: Study) -> pd.DataFrame:
+    """Where there is a `split`: the test rows, or else the validation rows."""
+    if "split" not in rows:
+        return rows
+    split = rows["split"].map(lambda cell: SPLITS.get(column_key(cell)))
+    if split.isna().all() and "fold" not in rows:
+        return rows.rename(columns={"split": "fold"})
+    if split.isna().any():
+        raise LowtoneError(
+            f"{name}, row {split.index[split.isna()][0]}: the split is not train, validation or "
+            "test. Correct it, or ignore the column with --set data.columns.split="
+        )
+    kept = next((each for each in ("test", "validation") if (split == each).any()), None)
+    if kept is None:
+        raise LowtoneError(
+            f"{name} has only training rows, which say nothing about new people. Give predictions "
+            "for people whom the model did not train on."
+        )
+    keys = [rows[key] for key in _present(rows, "speaker", "repeat", "fold")]
+    sides = (split == kept).groupby(keys).nunique()
+    if len(shared := sides[sides > 1].index.get_level_values(0).unique()):
+        raise LowtoneError(
+            f"{name}: the {kept} split shares {counted(len(shared))} with another split "
+            f"({listing(list(shared))}), so no figure from it is valid. Split by person."
+        )
+    if kept == "validation":
+        study.cautions.append(
+            "These are validation people. If they chose the model or its epoch, the figures are "
+            "too good."
+        )
+    study.design = f"the table's {kept} split"
+    return rows[split == kept].drop(columns="split")
+
+
+def check_agreement(rows: pd.DataFrame, name: str) -> None:
+    """Refuse scores that the table's own decisions show to be something else."""
+    for score in _present(rows, "probability", "raw_score")[:1] if "prediction" in rows else []:
+        flagged, cleared = (rows[score][rows["prediction"] == side] for side in (1, 0))
+        if min(len(flagged), len(cleared)) < 2:
+            return
+        sure_of_either = score == "probability" and flagged.min() >= 0.5 and cleared.min() >= 0.5
+        if flagged.max() < cleared.min() or (
+            sure_of_either and (cleared > flagged.quantile(0.25)).mean() > 0.4
+        ):
+            raise LowtoneError(
+                f"{name}: the scores are high for people who are not flagged, so they belong to "
+                "the controls or to whichever class was predicted. Give the probability of "
+                "depression, or use the decisions alone with --set data.columns.probability="
+            )
+
+
+def join_rows(rows: pd.DataFrame, name: str, study: Study) -> pd.DataFrame:
+    """One row for each speaker, visit and repeat: mean scores and the majority's decision."""
+    keys = _present(rows, "speaker", "visit", "repeat")
+    _refuse_mixed(rows, keys, name)
+    rows = rows.drop(columns="model", errors="ignore")
+    if not rows.duplicated(keys).any():
+        return rows.reset_index(drop=True)
+
+    groups = rows.groupby(keys, sort=False)
+    table = groups.first()
+    for column in table.columns.drop(_present(table, "label", "fold")):
+        family = AUDIO_COLUMNS.get(column, ("",))[0]
+        scored = column in ("probability", "raw_score", "prediction", "threshold")
+        if family == "amount":
+            table[column] = groups[column].sum(min_count=1)
+        elif scored or column.startswith(PART_PREFIX) or (family and column != "audio_codec"):
+            table[column] = groups[column].mean()
+        elif not family and column not in USUAL_COVARIATES:
+            # What changes from row to row of most people describes the rows, not the people.
+            if (groups[column].nunique() > 1).mean() > 0.5:
+                table = table.drop(columns=column)
+    table["audio_segments"] = groups.size()
+    sentence = f"The table's {len(rows):,} rows were joined into one for each person"
+    sentence += " and visit" * ("visit" in keys) + " in each repeat" * ("repeat" in keys)
+    if "prediction" in table:
+        votes = table["prediction"]
+        tie = (
+            table["probability"] > table.get("threshold", 0.5) if "probability" in table else False
+        )
+        table["prediction"] = np.where(votes == 0.5, tie, votes > 0.5).astype(int)
+    sentence += ", by the mean of any scores and the majority of any decisions."
+    study.methods.append(sentence)
+    study.cautions.append(sentence)
+    return table.reset_index()
+
+
+def _refuse_mixed(rows: pd.DataFrame, keys: list[str], name: str) -> None:
+    """Rows that are to be averaged must be about one thing."""
+    if "model" in rows and (rows.groupby(keys)["model"].nunique() > 1).any():
+        raise LowtoneError(
+            f"{name} holds the predictions of several models or epochs "
+            f"({listing(list(rows['model'].astype(str)))}). Give each a table of its own to "
+            "compare them, or average them with --set data.columns.model="
+        )
+    labels = rows.groupby(_present(rows, "speaker", "visit"))["label"].nunique()
+    if len(mixed := labels[labels > 1].index.get_level_values(0).unique()):
+        raise LowtoneError(
+            f"{name} gives both labels to {counted(len(mixed))}: {listing(list(mixed))}. Correct "
+            "the labels, or number a person's visits in a `visit` column."
+        )

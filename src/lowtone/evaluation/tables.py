@@ -1,0 +1,188 @@
+"""Any tool's predictions, as a table with one row for each speaker, visit and repeat."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lowtone.config import DataSettings
+from lowtone.data.cells import column_key, is_missing, listing, parse_number
+from lowtone.data.covariates import one_spelling, read_covariates
+from lowtone.data.labels import LABEL_WORDS, choose_scale, parse_labels
+from lowtone.data.sheets import Sheet, read_columns
+from lowtone.errors import LowtoneError
+from lowtone.evaluation.cases import refuse_shared_people
+from lowtone.evaluation.headers import find_roles, known_names
+from lowtone.evaluation.rows import check_agreement, join_rows, keep_held_out
+from lowtone.evaluation.study import Study
+from lowtone.evaluation.variables import AUDIO_COLUMNS, PART_PREFIX
+from lowtone.evaluation.wording import counted
+
+# What a model computed is no covariate: it would be accused as a shortcut.
+_COMPUTED = re.compile(
+    "prob|pred|logit|correct|error|loss|confiden|certain|entropy|vote|margin|emb"
+)
+_NUMBERED_RUN = 5
+
+
+def read_predictions(
+    source: Path | pd.DataFrame, settings: DataSettings
+) -> tuple[pd.DataFrame, Study]:
+    """The table that `assess` takes, and what reading it showed about the study."""
+    sheet = read_columns(source, known=known_names(settings), sheet=settings.sheet)
+    if not sheet.rows:
+        raise LowtoneError(f"{sheet.name} has a header but no rows. Give a row a prediction.")
+    roles = find_roles(sheet, settings)
+    study = Study()
+    rows = pd.DataFrame({"speaker": sheet.columns[roles["speaker"]]}, index=sheet.rows)
+    for role in ("visit", "fold", "repeat", "split", "model"):
+        if role in roles:
+            rows[role] = _keys(sheet.columns[roles[role]])
+    _add_labels(rows, sheet, roles, settings, study)
+    for role in ("probability", "raw_score", "threshold"):
+        if role in roles:
+            rows[role] = _numbers(sheet, roles[role], role)
+    needed = list(rows.columns.intersection(["label", "probability", "raw_score", "prediction"]))
+    rows = pd.concat([rows, _context(sheet, roles, rows, settings)], axis=1)
+
+    if len(nameless := rows.index[rows["speaker"] == ""]):
+        raise LowtoneError(
+            f"{sheet.name}, row {nameless[0]}: `{roles['speaker']}` is blank. Every row needs it, "
+            "since figures are over people."
+        )
+    rows = keep_held_out(rows, sheet.name, study)
+    refuse_shared_people(rows)
+    complete = rows.dropna(subset=needed)
+    if complete.empty:
+        raise LowtoneError(f"{sheet.name} has no row with both a label and a prediction.")
+    if len(complete) < len(rows):
+        unlabelled = int(rows["label"].isna().sum())
+        counts = {"no label": unlabelled, "no prediction": len(rows) - len(complete) - unlabelled}
+        study.excluded = {kind: count for kind, count in counts.items() if count}
+        study.excluded_people = rows["speaker"].nunique() - complete["speaker"].nunique()
+        study.cautions.append(
+            f"{counted(len(rows) - len(complete), 'row', 'rows')} without a label or a prediction "
+            "could not be used. If those are the hard cases, the figures are too good."
+        )
+    if column_key(roles["speaker"]) == "id" and "speaker" not in settings.columns:
+        study.cautions.append("Each `id` was taken for a person. If it is not, no figure holds.")
+    if "probability" in rows and not {"prediction", "threshold"} & set(rows):
+        study.cautions.append("The table has no decisions, so people above 0.5 count as flagged.")
+    check_agreement(complete, sheet.name)
+    return join_rows(complete, sheet.name, study), study
+
+
+def _keys(cells: list[str]) -> list[str] | list[float | None]:
+    """Whole numbers as numbers, so that fold 10 follows fold 9."""
+    numbers = {cell: parse_number(cell) for cell in set(cells)}
+    if all(number is not None and number.is_integer() for number in numbers.values()):
+        return [int(numbers[cell] or 0) for cell in cells]
+    return one_spelling(cells)
+
+
+def _add_labels(
+    rows: pd.DataFrame, sheet: Sheet, roles: dict[str, str], settings: DataSettings, study: Study
+) -> None:
+    decisions = sheet.columns[roles["prediction"]] if "prediction" in roles else []
+    if "label" in roles and (settings.cutoff is None or "score" not in roles):
+        cells = sheet.columns[roles["label"]]
+        rows["label"] = _binary(sheet, roles["label"], parse_labels(cells, settings.positive))
+        # Read beside the labels, since a detector may only ever have said one thing.
+        try:
+            decided = parse_labels([*cells, *decisions], settings.positive)[len(cells) :]
+        except LowtoneError:
+            decided = [None] * len(decisions)
+        if None in decided and set(decisions) <= {"0", "1", ""} and not _has_numbers(cells):
+            decided = parse_labels(decisions)
+    else:
+        scale = choose_scale(roles["score"], settings)
+        scores = pd.Series(_numbers(sheet, roles["score"], "score"), index=rows.index)
+        rows["label"] = (scores >= scale.cutoff).where(scores.between(scale.lowest, scale.highest))
+        rows["label"] = rows["label"].astype(float)
+        study.label_rule = scale.rule
+        decided = parse_labels(decisions)
+    if decisions:
+        rows["prediction"] = _binary(sheet, roles["prediction"], decided)
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return any(parse_number(cell) is not None for cell in set(cells))
+
+
+def _binary(sheet: Sheet, title: str, parsed: list[int | None]) -> np.ndarray:
+    for row, cell, value in zip(sheet.rows, sheet.columns[title], parsed, strict=True):
+        if value is None and not is_missing(cell):
+            raise LowtoneError(
+                f"{sheet.name}, row {row}: `{title}` is {listing([cell])}, which is neither of the "
+                "two classes. Write labels and decisions the same way, such as 1 and 0, or leave "
+                "the cell blank. Name a column of scores with --set data.columns.raw_score=NAME."
+            )
+    return np.array(parsed, dtype=float)
+
+
+def _numbers(sheet: Sheet, title: str, role: str = "") -> np.ndarray:
+    values = np.full(len(sheet.rows), np.nan)
+    for index, cell in enumerate(sheet.columns[title]):
+        number = parse_number(cell.removesuffix("%"))
+        if number is not None and cell.endswith("%"):
+            number /= 100
+        if number is not None and (role != "probability" or 0 <= number <= 1):
+            values[index] = number
+        elif role and not is_missing(cell):
+            remedy = "Give a number, or leave it blank."
+            if number is not None:
+                remedy = (
+                    "Probabilities lie between 0 and 1. For scores on another scale, add --set "
+                    "data.columns.raw_score=NAME."
+                )
+            raise LowtoneError(
+                f"{sheet.name}, row {sheet.rows[index]}: `{title}` is {listing([cell])}. {remedy}"
+            )
+    return values
+
+
+def _context(
+    sheet: Sheet, roles: dict[str, str], rows: pd.DataFrame, settings: DataSettings
+) -> pd.DataFrame:
+    """Facts about the audio, parts of the detector, and covariates."""
+    audio = {column_key(name): name for name in AUDIO_COLUMNS}
+    free = [title for title in sheet.columns if title not in roles.values()]
+    measured = {audio[column_key(title)]: title for title in free if column_key(title) in audio}
+    from_lowtone = "audio_noise_floor_db" in measured
+    if from_lowtone:
+        measured |= {title: title for title in free if title.startswith(PART_PREFIX)}
+    elif "duration" in roles:
+        measured.setdefault("audio_seconds", roles["duration"])
+    columns: dict[str, object] = {
+        name: sheet.columns[title] if name == "audio_codec" else _numbers(sheet, title)
+        for name, title in measured.items()
+    }
+
+    others = [title for title in free if title not in measured.values()]
+    if settings.covariates is None and from_lowtone:
+        # `train` has chosen these already, perhaps at the user's word.
+        usual = [role for role in ("sex", "age", "site") if role in roles]
+        settings = settings.model_copy(update={"covariates": (*usual, *others)})
+    elif settings.covariates is None:
+        stems = pd.Series(
+            [column_key(title).rstrip("0123456789") for title in others], dtype=object
+        )
+        # A run such as feature_1, feature_2, ... is the model's input, or its embedding.
+        dropped = {
+            title
+            for title, stem, run in zip(others, stems, stems.map(stems.value_counts()), strict=True)
+            if run >= _NUMBERED_RUN or _COMPUTED.search(stem) or _is_class(stem, sheet, roles)
+        }
+        sheet = replace(sheet, columns={k: v for k, v in sheet.columns.items() if k not in dropped})
+    labels = [None if np.isnan(label) else int(label) for label in rows["label"]]
+    covariates = read_covariates(sheet, roles, list(rows["speaker"]), labels, settings)[0]
+    columns |= {name: values for name, values in covariates.items() if name not in rows}
+    return pd.DataFrame(columns, index=rows.index)
+
+
+def _is_class(key: str, sheet: Sheet, roles: dict[str, str]) -> bool:
+    """Whether a column is named for a class, as "control" or "p0" is, and so holds its score."""
+    classes = set(sheet.columns[roles["label"]]) if "label" in roles else set()
+    return key.removeprefix("p") in {"", *map(column_key, classes)} or key in LABEL_WORDS

@@ -1,0 +1,59 @@
+"""Numbers as a report writes them."""
+
+from collections.abc import Sequence
+
+from lowtone.evaluation.intervals import Figure
+
+UNDEFINED = "–"
+
+
+def decimal(value: float | None, digits: int = 2) -> str:
+    return UNDEFINED if value is None else f"{value:z.{digits}f}".replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    return UNDEFINED if share is None else f"{share:z.0%}".replace("-", "−")
+
+
+def amount(value: float | None, unit: str = "") -> str:
+    """Three significant digits, without an exponent for everyday sizes."""
+    if value is None:
+        return UNDEFINED
+    rounded = float(f"{value:.3g}")
+    text = f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e12 else f"{rounded:z.3g}"
+    return f"{text.replace('-', '−')} {unit}".strip()
+
+
+def people_count(count: float) -> str:
+    """A number of people, which a mean over repeats or visits can leave fractional."""
+    return f"{count:z,.1f}".removesuffix(".0").replace("-", "−")
+
+
+def counted(count: float, one: str = "person", many: str = "people") -> str:
+    return f"{people_count(count)} {one if people_count(count) == '1' else many}"
+
+
+def span(figure: Figure) -> str:
+    return f"{decimal(figure['low'])} to {decimal(figure['high'])}"
+
+
+def with_interval(figure: Figure) -> str:
+    return f"{decimal(figure['value'])} (95% interval {span(figure)})"
+
+
+def p_text(p_value: float | None) -> str:
+    if p_value is None:
+        return UNDEFINED
+    return "< 0.0001" if p_value < 0.0001 else f"{p_value:.2g}"
+
+
+def p_equals(p_value: float) -> str:
+    return f"p {p_text(p_value)}" if p_value < 0.0001 else f"p = {p_text(p_value)}"
+
+
+def joined(items: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

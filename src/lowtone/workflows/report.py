@@ -1,0 +1,79 @@
+"""`lowtone report`: judge any tool's predictions, or compare several on the same people."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from lowtone.config import DataSettings, EvaluationSettings
+from lowtone.errors import LowtoneError
+from lowtone.evaluation.assess import Assessment, assess
+from lowtone.evaluation.compare import compare
+from lowtone.evaluation.privacy import Identifiers
+from lowtone.evaluation.tables import read_predictions
+
+RUN_PREDICTIONS = "predictions.csv"
+# Pairs grow with the square of this.
+MOST_TABLES = 24
+
+
+def report(
+    predictions: Sequence[str | Path | pd.DataFrame],
+    out: Path,
+    settings: EvaluationSettings,
+    data: DataSettings,
+    *,
+    seed: int = 0,
+) -> Assessment:
+    """Write `out`/metrics.json and `out`/report.html. A run folder stands for its predictions."""
+    if not 1 <= len(predictions) <= MOST_TABLES:
+        raise LowtoneError(
+            f"Give 1 to {MOST_TABLES} tables of predictions, not {len(predictions)}."
+        )
+    if out.exists() and not out.is_dir():
+        raise LowtoneError(f"{out} is a file. Give --out a folder.")
+    if (out / RUN_PREDICTIONS).exists() and (out / "config.toml").exists():
+        raise LowtoneError(
+            f"{out} is a run, whose own report says more than its predictions can. Give --out "
+            "another folder, so that it is kept."
+        )
+    sources = [
+        each if isinstance(each, pd.DataFrame) else _table(Path(each)) for each in predictions
+    ]
+    tables, studies = zip(*(read_predictions(source, data) for source in sources), strict=True)
+    if len(tables) == 1:
+        assessment = assess(tables[0], settings, studies[0], seed=seed)
+    else:
+        names = _names(sources, Identifiers(pd.concat([table["speaker"] for table in tables])))
+        cautions = [
+            f"{name}: {caution}"
+            for name, study in zip(names, studies, strict=True)
+            for caution in study.cautions
+        ]
+        assessment = compare(dict(zip(names, tables, strict=True)), settings, cautions, seed=seed)
+    assessment.write(out)
+    return assessment
+
+
+def _table(path: Path) -> Path:
+    if path.is_dir() and not (path / RUN_PREDICTIONS).is_file():
+        raise LowtoneError(f"{path} has no {RUN_PREDICTIONS}. Give a finished run, or a table.")
+    return path / RUN_PREDICTIONS if path.is_dir() else path
+
+
+def _names(sources: Sequence[Path | pd.DataFrame], identifiers: Identifiers) -> list[str]:
+    """A file's stem or a run's name. One that is unsafe or shared gives way to its position."""
+    names = [
+        ""
+        if isinstance(source, pd.DataFrame)
+        else (source.resolve().parent.name if source.name == RUN_PREDICTIONS else source.stem)
+        for source in sources
+    ]
+    uses = Counter([*names, *(f"Table {number}" for number in range(1, len(names) + 1))])
+    return [
+        name
+        if name and name.isprintable() and uses[name] == 1 and not identifiers.revealed_by(name)
+        else f"Table {number}"
+        for number, name in enumerate(names, 1)
+    ]
