@@ -106,6 +106,15 @@ def test_limits_are_quick(tmp_path):
     assert time.process_time() - started < 3
 
 
+def test_a_workbook_formatted_to_its_last_cell_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(KNOWN)
+    book.active.append(["a", 1])
+    book.active["AMJ1048576"].number_format = "0.00"
+    book.save(file := io.BytesIO())
+    assert read(tmp_path, file.getvalue()).speaker.to_dict() == {2: "1"}
+
+
 def test_unpacked_size_of_a_workbook_is_limited(tmp_path, monkeypatch):
     monkeypatch.setattr(grids, "MAX_TABLE_BYTES", 2**20)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -8,12 +8,14 @@ from lowtone.audio.source import AUDIO_SUFFIXES, Source
 from lowtone.data.dataset import Dataset, Recording
 from lowtone.errors import LowtoneError
 
+_NOT_DATA = (".", "__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information")
+
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
-    """A folder's entries by name, without hidden files and what macOS adds to archives."""
+    """Entries by name, without hidden files and what systems add to disks and archives."""
     try:
         with os.scandir(folder) as found:
-            kept = [each for each in found if not each.name.startswith((".", "__MACOSX"))]
+            kept = [each for each in found if not each.name.startswith(_NOT_DATA)]
     except OSError as error:
         raise LowtoneError(
             f"{folder} cannot be read: {error.strerror}. Check its access."

@@ -25,7 +25,7 @@ Grid = list[list[str]]
 
 # A table has too few words to tell apart more code pages than these.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "gb18030", "cp932"]
-_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -142,11 +142,12 @@ def _check_unpacked(content: bytes, name: object) -> None:
                 f"{name} unpacks to more than the limit of {MAX_TABLE_BYTES // 2**20} MB. "
                 "Save the table alone as CSV."
             )
-        # The library makes room for every cell up to the last, so the stated extent comes first.
+        # The library makes room for every cell up to the last, however few are filled.
         for member in archive.namelist():
             if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                with archive.open(member) as worksheet:
-                    extent = _EXTENT.search(worksheet.read(4096))
-                if extent:
-                    columns = reduce(lambda total, letter: 26 * total + letter - 64, extent[1], 0)
-                    check_size(name, 1, int(extent[2]) * columns)
+                rows, letters = 0, {b""}
+                for cell in _FILLED_CELL.finditer(archive.read(member)):
+                    rows = max(rows, int(cell[2]))
+                    letters.add(cell[1])
+                last = max(letters, key=lambda each: (len(each), each))
+                check_size(name, rows, reduce(lambda total, code: 26 * total + code - 64, last, 0))

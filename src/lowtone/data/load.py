@@ -44,7 +44,10 @@ def load_dataset(
                 f"{root} is {corpus.name}, which has no depression labels. Use it with `lowtone "
                 "pretrain`, or give a table with the columns path, speaker and label."
             )
-        return corpus.read(root, settings, labelled)
+        dataset = corpus.read(root, settings, labelled)
+        if root != path:
+            dataset.corrections.append(f"Only {root.relative_to(path)}, the corpus, is read.")
+        return dataset
     if labelled:
         tables = [entry.path for entry in entries(path) if _is_table(Path(entry.name))]
         raise LowtoneError(
@@ -80,10 +83,15 @@ def load_audio_inputs(
         item = _absolute(each) if isinstance(each, str | Path) else each
         found = find_corpus(item) if isinstance(item, Path) and item.is_dir() else None
         # Reading these corpora file by file would judge the interviewer too.
-        if found and found[0].has_labels and not choices:
-            _extend(dataset, found[0].read(found[1], settings, False))
+        if isinstance(item, Path) and found and found[0].has_labels and not choices:
+            corpus, root = found
+            _extend(dataset, corpus.read(root, settings, False))
+            beside = [file for file in audio_files(item) if not file.is_relative_to(root)]
+            _add_files(dataset, beside, parts, choices)
         elif isinstance(item, Path) and (item.is_dir() or not _is_table(item)):
-            _add_files(dataset, item, parts, choices)
+            if not (files := list(audio_files(item)) if item.is_dir() else [item]):
+                raise no_audio(item)
+            _add_files(dataset, files, parts, choices)
         elif choices:
             raise LowtoneError(
                 f"{listing(list(choices))} can only be given for audio files and folders. "
@@ -103,10 +111,9 @@ def _extend(dataset: Dataset, more: Dataset) -> None:
     dataset.layout = more.layout
 
 
-def _add_files(dataset: Dataset, path: Path, parts: PartReader, choices: dict[str, str]) -> None:
-    files = list(audio_files(path)) if path.is_dir() else [path]
-    if not files:
-        raise no_audio(path)
+def _add_files(
+    dataset: Dataset, files: list[Path], parts: PartReader, choices: dict[str, str]
+) -> None:
     for file in files:
         name = str(file)
         source, faults = parts.source(file, choices)

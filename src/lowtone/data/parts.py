@@ -73,7 +73,8 @@ class PartReader:
         self, path: Path, row: Mapping[str, str], doubtful_times: Container[str] = ()
     ) -> tuple[Source, list[Fault]]:
         faults = []
-        channel, window, spans = None, None, None
+        channel, window = None, None
+        spans: tuple[Span, ...] | None = None
         try:
             channel = parse_channel(row.get("channel", ""))
         except Fault as fault:

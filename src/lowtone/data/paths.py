@@ -71,7 +71,7 @@ class FileFinder:
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
-            self._listings[folder] = names = {}
+            names = self._listings.setdefault(folder, {})
             for _, subfolders, files in os.walk(folder):
                 for name in subfolders + files:
                     names.setdefault(_fold(name), []).append(name)

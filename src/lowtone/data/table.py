@@ -176,7 +176,8 @@ class _RowReader:
                 "Give the path from the table's folder, with its extension.",
             )
         if not recording.speaker:
-            yield Fault("no speaker", "The speaker is blank.", "Give every row its person's id.")
+            message = f"The speaker is {row['speaker']!r}, which names nobody."
+            yield Fault("no speaker", message, "Give every row its person's id.")
         if self._counts_from_zero and parse_number(row["channel"]):
             yield Fault(
                 "bad channel",

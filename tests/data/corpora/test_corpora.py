@@ -28,7 +28,8 @@ def build(root, files):
 def load(root, layout, labelled=False, **settings):
     build(root.parent, {"__MACOSX/download/._x.wav": "", "download/._x.wav": ""})
     dataset = load_dataset(root, DataSettings(**settings), labelled=labelled)
-    assert load_dataset(root.parent, DataSettings(**settings), labelled=labelled) == dataset
+    from_above = load_dataset(root.parent, DataSettings(**settings), labelled=labelled)
+    assert from_above.recordings == dataset.recordings
     assert dataset.layout == layout
     return dataset
 
@@ -143,4 +144,4 @@ def test_common_voice(root):
         ("x", {"sex": "m"}),
         ("y", {}),
     ]
-    assert dataset.corrections == ["2 clips that are empty or absent are left out."]
+    assert dataset.corrections[0] == "2 clips that are empty or absent are left out."

@@ -131,6 +131,12 @@ def test_without_tables_the_interviewer_is_still_left_out(woz):
         assert dataset.recordings[0].source.spans == ((2, 5), (6, 7), (8, 9))
 
 
+def test_prediction_keeps_the_files_beside_a_corpus(woz):
+    (woz.parent / "new.wav").touch()
+    recordings = load_audio_inputs([woz.parent], DataSettings()).recordings
+    assert [each.source.spans is None for each in recordings] == [False] * 7 + [True]
+
+
 def test_a_broken_download_is_one_problem(woz):
     shutil.rmtree(woz / "303_P", ignore_errors=True)
     (woz / "303_P.zip").write_bytes(b"PK\3\4 cut short")
