@@ -16,26 +16,23 @@ import pandas as pd
 import parselmouth
 import scipy.signal
 import soundfile
-from numpy.lib.stride_tricks import sliding_window_view
 
+from lowtone.audio.mel import FRAME_SECONDS, HOP, centred_frames
 from lowtone.audio.pitch import PITCH_CEILING_HZ, PITCH_FLOOR_HZ, pitch_candidates, track_pitch
 from lowtone.audio.source import SAMPLE_RATE
 
-FRAME_SAMPLES, HOP_SAMPLES = 1024, 512
-STEP_SECONDS = HOP_SAMPLES / SAMPLE_RATE
 CLIP_SECONDS = 12
 
 
 def lowtone_pitch(samples: np.ndarray) -> np.ndarray:
     """Hz every 32 ms, 0 where unvoiced. Framing and levels are included, for a fair timing."""
-    padded = np.pad(samples, FRAME_SAMPLES // 2, mode="reflect")
-    frames = sliding_window_view(padded, FRAME_SAMPLES)[::HOP_SAMPLES]
-    blocks = [pitch_candidates(frames[at : at + 128]) for at in range(0, len(frames), 128)]
-    level_db = 10 * np.log10(np.einsum("ij,ij->i", frames, frames) + 1e-12)
-    return track_pitch(np.concatenate(blocks), level_db)[0]
+    blocks = list(centred_frames([samples]))
+    candidates = np.concatenate([pitch_candidates(frames) for frames in blocks])
+    energy = np.concatenate([np.einsum("ij,ij->i", frames, frames) for frames in blocks])
+    return track_pitch(candidates, 10 * np.log10(energy + 1e-12))[0]
 
 
-def run_praat(samples: np.ndarray, step_seconds: float | None = STEP_SECONDS) -> parselmouth.Pitch:
+def run_praat(samples: np.ndarray, step_seconds: float | None = FRAME_SECONDS) -> parselmouth.Pitch:
     """Praat's `to_pitch` over the same range. Without a step it takes its default, 12.5 ms."""
     sound = parselmouth.Sound(samples.astype(np.float64), SAMPLE_RATE)
     return sound.to_pitch(step_seconds, PITCH_FLOOR_HZ, PITCH_CEILING_HZ)
@@ -44,7 +41,7 @@ def run_praat(samples: np.ndarray, step_seconds: float | None = STEP_SECONDS) ->
 def praat_pitch(samples: np.ndarray) -> np.ndarray:
     """Praat's track at its default step, read off at the times of our frames."""
     pitch = run_praat(samples, None)
-    times = np.arange(1 + len(samples) // HOP_SAMPLES) * STEP_SECONDS
+    times = np.arange(1 + len(samples) // HOP) * FRAME_SECONDS
     return np.nan_to_num([pitch.get_value_at_time(seconds) for seconds in times])
 
 

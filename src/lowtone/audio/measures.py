@@ -19,7 +19,7 @@ class Measure:
 
 
 # A statistic of fewer observations than this is missing.
-_FEWEST = 3
+_FEWEST = 2
 
 Statistic = Callable[[np.ndarray], float | np.floating]
 # Key, title, unit, the series of observations and its statistic.
@@ -74,7 +74,6 @@ _RECIPES: dict[str, list[Recipe]] = {
         ("voiced_length", "Length of voiced stretches", "s", "voiced_length", _robust_mean),
         ("pause_share", "Time spent in pauses", "%", "pausing", _mean),
         ("pause_length", "Length of pauses", "s", "pause_length", _robust_mean),
-        ("pause_spread", "Variability of pause length", "s", "pause_length", _spread),
     ],
     "energy": [
         ("loudness_spread", "Loudness variability", "dB", "loudness", _spread),

@@ -20,7 +20,7 @@ _MASKING_DB = 22
 _SOUNDING_BELOW_PEAK_DB = 22
 _STRONG_BELOW_PEAK_DB = 15
 _SYLLABLE_DIP_DB = 2
-_SYLLABLE_REACH_FRAMES = 4
+_SYLLABLE_REACH_FRAMES = 8
 _SHORTEST_PAUSE_SECONDS = 0.25
 # A longer gap is more likely someone else's turn, or a change of task, than a hesitation.
 _LONGEST_PAUSE_SECONDS = 3.0
@@ -82,7 +82,8 @@ def _masked_bands(mel: np.ndarray, strong: np.ndarray) -> np.ndarray:
     noise = bands[power <= np.percentile(power, 10)].mean(axis=0)
     white = _BAND_WEIGHTS.sum(axis=0) / _MEL_WIDTHS_HZ.sum()
     floor = white * power[strong].mean() * 10 ** (-_MASKING_DB / 10)
-    return bands + np.maximum(floor - noise, 0)
+    # The lower bound is for dropouts, whose digital silence has no logarithm.
+    return np.maximum(bands + np.maximum(floor - noise, 0), floor / 10)
 
 
 def _runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +104,7 @@ def _phrases(sounding: np.ndarray) -> np.ndarray:
 
 
 def _syllable_nuclei(loudness_db: np.ndarray, voiced: np.ndarray) -> np.ndarray:
-    """The frames of voiced loudness peaks with a dip on both sides (de Jong and Wempe, 2009)."""
+    """The frames of voiced loudness peaks with a dip on both sides."""
     reach = _SYLLABLE_REACH_FRAMES
     around = sliding_window_view(np.pad(loudness_db, reach, constant_values=-np.inf), 2 * reach + 1)
     peaks = np.flatnonzero(
@@ -144,14 +145,17 @@ def _timing(voiced: np.ndarray, nuclei: np.ndarray, phrase: np.ndarray) -> Serie
     pause_frames = np.minimum(
         pause_ends - pause_starts, round(_LONGEST_PAUSE_SECONDS / FRAME_SECONDS)
     )
+    # Each phrase has its pause, though the last one's is not heard. Without it, short recordings
+    # would seem more fluent than long ones.
+    paused_frames = pause_frames.sum() + pause_frames.sum() // max(len(pause_frames), 1)
     beats = np.zeros(len(phrase))
     beats[nuclei] = 1 / FRAME_SECONDS
     tempo = beats[phrase > 0]
     voiced_starts, voiced_ends = _runs(voiced)
     return {
         "tempo": tempo,
-        "rate": np.pad(tempo, (0, pause_frames.sum())),
-        "pausing": np.repeat([0.0, 100.0], [len(tempo), pause_frames.sum()]),
+        "rate": np.pad(tempo, (0, paused_frames)),
+        "pausing": np.repeat([0.0, 100.0], [len(tempo), paused_frames]),
         "pause_length": pause_frames * FRAME_SECONDS,
         "syllable_length": np.diff(nuclei)[np.diff(phrase[nuclei]) == 0] * FRAME_SECONDS,
         "voiced_length": (voiced_ends - voiced_starts) * FRAME_SECONDS,

@@ -1,19 +1,19 @@
 """Pitch and voicing: autocorrelation peaks in each frame, then the smoothest path through them.
 
-The window correction and the path costs follow Boersma (1993). The spectrum is cut to the band
+As in Praat, each autocorrelation is divided by the window's own. The spectrum is cut to the band
 where harmonics stand above noise, which also halves the inverse transform.
 """
 
 import numpy as np
 import scipy.fft
 
+from lowtone.audio.mel import BIN_HZ, FFT_SIZE
 from lowtone.audio.source import SAMPLE_RATE
 
 PITCH_FLOOR_HZ = 60.0
 PITCH_CEILING_HZ = 600.0
 PEAKS = 4
 
-_FRAME_SAMPLES = 1024
 # Under three periods at the floor: a longer window smears the moving pitch of ordinary speech.
 _WINDOW_SAMPLES = 704
 _LAG_RATE = SAMPLE_RATE // 2
@@ -26,6 +26,8 @@ _LOW_PITCH_COST_PER_OCTAVE = 0.02
 _JUMP_COST_PER_OCTAVE = 0.3
 _VOICING_CHANGE_COST = 0.08
 _STRAY_COST_PER_OCTAVE = 0.4
+_RINGING_COST = 5.0
+_CLEAR_PEAK = 0.95
 _USUAL_RANGE_OCTAVES = 0.6
 _QUIET_BELOW_PEAK_DB = 20.0
 _QUIET_COST_PER_DB = 0.04
@@ -34,17 +36,17 @@ _HORIZON_FRAMES = 6
 
 def _autocorrelation(power: np.ndarray) -> np.ndarray:
     """Power [..., bins from 0 Hz] to autocorrelation [..., lags]. Lag 0 holds the power's sum."""
-    lags = scipy.fft.irfft(power, n=_FRAME_SAMPLES * _LAG_RATE // SAMPLE_RATE, norm="forward")
+    lags = scipy.fft.irfft(power, n=FFT_SIZE * _LAG_RATE // SAMPLE_RATE, norm="forward")
     return lags[..., : _LONGEST_LAG + 2] / 2
 
 
-_WINDOW = np.pad(np.hanning(_WINDOW_SAMPLES), (_FRAME_SAMPLES - _WINDOW_SAMPLES) // 2).astype("f4")
+_WINDOW = np.pad(np.hanning(_WINDOW_SAMPLES), (FFT_SIZE - _WINDOW_SAMPLES) // 2).astype("f4")
 _WINDOW_AUTOCORRELATION = _autocorrelation(np.abs(scipy.fft.rfft(_WINDOW)) ** 2)
 _WINDOW_AUTOCORRELATION /= _WINDOW_AUTOCORRELATION[0]
-_BIN_HZ = np.arange(0, 2500, SAMPLE_RATE / _FRAME_SAMPLES)
+_BIN_HZ = BIN_HZ[BIN_HZ < 2500]
 # Mains hum lies below this band, and a voice that low is found by its harmonics. Above the band,
 # harmonics are weak and drift apart within a window.
-_BAND_WEIGHT = np.interp(_BIN_HZ, [70, 140, 600, 1200, 2500], [0, 1, 1, 0.4, 0]).astype("f4")
+_BAND_WEIGHT = np.interp(_BIN_HZ, [80, 150, 800, 1600, 2500], [0, 1, 1, 0.7, 0]).astype("f4")
 # A little of the hum counts against periodicity, or what leaks from it would pass for a voice.
 _HUM_WEIGHT = 0.05 * (_BIN_HZ < 80).astype("f4")
 
@@ -106,8 +108,12 @@ def track_pitch(candidates: np.ndarray, level_db: np.ndarray) -> tuple[np.ndarra
         too_quiet_db = np.maximum(peak_db - _QUIET_BELOW_PEAK_DB - level_db, 0)
         scores -= _QUIET_COST_PER_DB * too_quiet_db
         usual = np.median(octaves[0, periodic & (too_quiet_db == 0)])
-        stray = np.clip(np.abs(octaves - usual) - _USUAL_RANGE_OCTAVES, 0, 0.5)
-        scores -= _STRAY_COST_PER_OCTAVE * stray
+        below = np.clip(usual - octaves - _USUAL_RANGE_OCTAVES, 0, 0.5)
+        above = np.clip(octaves - usual - _USUAL_RANGE_OCTAVES, 0, 0.5)
+        # A true high note ties with the octave below it, so any flat cost would fold it down.
+        # Only a weak peak is doubted there: it is more often the ringing of a formant.
+        shortfall = np.maximum(heights.max(axis=0), _CLEAR_PEAK) - heights
+        scores -= _STRAY_COST_PER_OCTAVE * below + _RINGING_COST * above * shortfall
 
     state = _best_path(scores, octaves)
     voiced = state < PEAKS

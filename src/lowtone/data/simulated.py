@@ -12,9 +12,9 @@ from lowtone.errors import LowtoneError
 from lowtone.files import private_folder, write_file
 
 # How far an effect of 1 moves the positive group, in standard deviations between people.
-_FLATTER = 1.35
-_SLOWER = 0.9
-_LONGER_PAUSES = 0.7
+_FLATTER = 1.5
+_SLOWER = 1.0
+_LONGER_PAUSES = 0.8
 # Beyond this the voices are too slow and flat to pass for speech.
 MAX_EFFECT = 5.0
 
