@@ -59,9 +59,7 @@ def audit(
         alone = models.auroc(candidate.design)
         columns = _adjusting_columns(candidate, repeats[0].people, curved)
         beyond = over_repeats([auroc_beyond(cases, columns[cases.row]) for cases in repeats])
-        if candidate.variables[0][1].strength >= INSEPARABLE and curved:
-            beyond = None
-        if alone and alone.value >= INSEPARABLE:
+        if curved and max(link.strength for _, link in candidate.variables) >= INSEPARABLE:
             beyond = None
         return {
             "name": candidate.name,
@@ -210,11 +208,14 @@ def _discriminant(columns: np.ndarray, positive: np.ndarray, weights: np.ndarray
         return np.zeros(columns.shape[1])
     ill_mean, well_mean = ill @ columns / ill.sum(), well @ columns / well.sum()
     spread = columns - np.where(positive[:, None], ill_mean, well_mean)
-    ridge = 0.01 + 0.3 * columns.shape[1] / min(ill.sum(), well.sum())
-    covariance = (spread.T * weights) @ spread / weights.sum() + ridge * np.eye(columns.shape[1])
-    axis = np.linalg.solve(covariance, ill_mean - well_mean)
+    covariance = (spread.T * weights) @ spread / weights.sum()
+    # A column is damped unless its own difference is clear, so that idle ones hide no shortcut.
+    variance, gap = np.diag(covariance) + 1e-3, ill_mean - well_mean
+    z_squared = gap**2 / (variance * (1 / ill.sum() + 1 / well.sum()))
+    ridge = variance * (0.1 + (2.5**2 / np.maximum(z_squared, 1e-3)) ** 2)
+    axis = np.linalg.solve(covariance + np.diag(ridge), gap)
     length = np.linalg.norm(axis)
-    return axis / length if length > 1e-9 else np.zeros_like(axis)
+    return axis / length if length > 1e-18 else np.zeros_like(axis)
 
 
 def _deal_folds(cases: Cases, seed: int) -> np.ndarray:

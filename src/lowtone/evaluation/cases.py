@@ -9,6 +9,8 @@ import pandas as pd
 
 from lowtone.errors import LowtoneError
 
+MOST_REPEATS = 1000
+
 
 @dataclass(frozen=True)
 class Cases:
@@ -87,6 +89,11 @@ def split_repeats(table: pd.DataFrame) -> list[Cases]:
         graded=probability is not None or raw is not None,
     )
     repeat = codes(table, "repeat")
+    if repeat.max() >= MOST_REPEATS:
+        raise LowtoneError(
+            f"The predictions have {repeat.max() + 1:,} repeats, and the limit is {MOST_REPEATS:,}. "
+            "If that column means something else, rename it."
+        )
     return [everything.where(repeat == index) for index in range(repeat.max() + 1)]
 
 

@@ -185,7 +185,8 @@ def _finding(pair: dict[str, Any], alone: dict[str, Any], pairs: int) -> verdict
         text = "They have neither an AUROC nor decisions in common."
         return verdict.Finding(question, "Cannot be compared", "unsure", text)
     if pairs > 1:
-        sentences.append(f"Allowing for {pairs} comparisons, {p_equals(pair['p_value'])}.")
+        basis = "the decisions" if gap["value"] is None else "AUROC"
+        sentences.append(f"For {basis}, allowing for {pairs} pairs, {p_equals(pair['p_value'])}.")
     skill = "is right more often" if gap["value"] is None else "ranks people better"
     if pair["differs"]:
         answer = f"{first if lead > 0 else second} {skill}"

@@ -1,7 +1,5 @@
 """Which column of another tool's predictions is which."""
 
-from dataclasses import replace
-
 from lowtone.config import DataSettings
 from lowtone.data import columns as cohort_columns
 from lowtone.data.cells import column_key, listing, parse_number, value_key
@@ -28,6 +26,12 @@ _NAMES = {
 OUTPUTS = ("probability", "prediction", "raw_score")
 _TRUTH = "ytrue truelabel trueclass labeltrue truth truths groundtruth gt true actual gold y target"
 
+# Beside any of these, `id` may number the rows and not the people.
+_SIGNS_OF_SEGMENTS = (
+    *("speaker", "spk", "participant", "subj", "patient", "person", "pid", "client"),
+    *("path", "file", "wav", "segment", "utt", "clip", "chunk", "start"),
+)
+
 
 def known_names(settings: DataSettings) -> set[str]:
     usual = " ".join([*_NAMES.values(), _TRUTH, "id"]).split()
@@ -52,7 +56,8 @@ def find_roles(sheet: Sheet, settings: DataSettings) -> dict[str, str]:
             roles[role] = chosen.pop(role, "")
         else:
             roles[role] = next((free.pop(key) for key in names.split() if key in free), "")
-    _settle_scores(sheet, roles, free, settings)
+    if not settings.columns.keys() & {"probability", "raw_score"}:
+        _settle_scores(sheet, roles, free, settings)
     if not any(roles[role] for role in OUTPUTS):
         raise LowtoneError(
             f"{sheet.name} has no column of predictions. Its columns are "
@@ -64,23 +69,13 @@ def find_roles(sheet: Sheet, settings: DataSettings) -> dict[str, str]:
     truth = next((free[key] for key in _TRUTH.split() if key in free), None)
     if truth and "label" not in free and not chosen.keys() & {"label", "score"}:
         chosen["label"] = truth
-    rest = {title: cells for title, cells in sheet.columns.items() if title not in roles.values()}
-    # A cohort table must have a path, which predictions need not.
-    rest.setdefault("path", [""] * len(sheet.rows))
-    chosen.setdefault("path", "path")
+    # A cohort table must have a path. Predictions need none, so their output stands in.
+    chosen["path"] = next(roles[role] for role in OUTPUTS if roles[role])
     if "id" in free and not any(word in key for key in free for word in _SIGNS_OF_SEGMENTS):
         chosen.setdefault("speaker", free["id"])
-    found = cohort_columns.assign_roles(
-        replace(sheet, columns=rest), settings.model_copy(update={"columns": chosen}), labelled=True
-    )
+    settings = settings.model_copy(update={"columns": chosen})
+    found = cohort_columns.assign_roles(sheet, settings, labelled=True)
     return found | {role: title for role, title in roles.items() if title}
-
-
-# Beside any of these, `id` may number the rows and not the people.
-_SIGNS_OF_SEGMENTS = (
-    *("speaker", "spk", "participant", "subj", "patient", "person", "pid", "client"),
-    *("path", "file", "wav", "segment", "utt", "clip", "chunk", "start"),
-)
 
 
 def _settle_scores(

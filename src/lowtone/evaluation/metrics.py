@@ -44,7 +44,10 @@ Estimates = dict[str, Estimate | None]
 
 
 def estimate(predictions: pd.DataFrame, *, seed: int = 0) -> dict[str, Figure]:
-    """Each figure in `TITLES` as `{"value", "low", "high"}`, with None where it is undefined."""
+    """Each figure in `TITLES` as `{"value", "low", "high"}`, with None where it is undefined.
+
+    The intervals are computed, not resampled, so they are the same for every `seed`.
+    """
     found = estimate_repeats(split_repeats(predictions))
     return {name: as_figure(figure) for name, figure in found.items()}
 
@@ -143,8 +146,8 @@ def baselines(prevalence: float) -> dict[str, dict[str, float | None]]:
     scores = {}
     for name, rate in (("always_no", 0.0), ("always_yes", 1.0), ("coin", 0.5)):
         ill, well = prevalence, 1 - prevalence
-        f1_depressed = 2 * ill * rate / (ill + rate)
-        f1_control = 2 * well * (1 - rate) / (well + 1 - rate)
+        f1_depressed = 2 * ill * rate / (ill + rate) if rate > 0 else 0.0
+        f1_control = 2 * well * (1 - rate) / (well + 1 - rate) if rate < 1 else 0.0
         scores[name] = {
             "auroc": 0.5,
             "average_precision": ill,

@@ -7,7 +7,7 @@ from lowtone.data.cells import column_key, listing
 from lowtone.data.columns import SPLITS
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.study import Study
-from lowtone.evaluation.variables import AUDIO_COLUMNS, PART_PREFIX, USUAL_COVARIATES
+from lowtone.evaluation.variables import AUDIO_COLUMNS, FEWEST_PEOPLE, PART_PREFIX, USUAL_COVARIATES
 from lowtone.evaluation.wording import counted
 
 
@@ -51,19 +51,34 @@ def keep_held_out(rows: pd.DataFrame, name: str, study: Study) -> pd.DataFrame:
 
 def check_agreement(rows: pd.DataFrame, name: str) -> None:
     """Refuse scores that the table's own decisions show to be something else."""
-    for score in _present(rows, "probability", "raw_score")[:1] if "prediction" in rows else []:
-        flagged, cleared = (rows[score][rows["prediction"] == side] for side in (1, 0))
-        if min(len(flagged), len(cleared)) < 2:
-            return
-        sure_of_either = score == "probability" and flagged.min() >= 0.5 and cleared.min() >= 0.5
-        if flagged.max() < cleared.min() or (
-            sure_of_either and (cleared > flagged.quantile(0.25)).mean() > 0.4
-        ):
-            raise LowtoneError(
-                f"{name}: the scores are high for people who are not flagged, so they belong to "
-                "the controls or to whichever class was predicted. Give the probability of "
-                "depression, or use the decisions alone with --set data.columns.probability="
-            )
+    role = "probability" if "probability" in rows else "raw_score"
+    if role not in rows or "prediction" not in rows:
+        return
+    flagged, cleared = (rows[role][rows["prediction"] == side] for side in (1, 0))
+    ill, well = (rows[role][rows["label"] == side] for side in (1, 0))
+    if min(len(flagged), len(cleared)) < FEWEST_PEOPLE:
+        return
+    unrelated = (cleared > flagged.quantile(0.25)).mean() > 0.25
+    if flagged.max() < cleared.min():
+        suspicion = "the controls' scores"
+    elif unrelated and role == "probability" and rows[role].min() >= 0.5:
+        suspicion = "confidence in whichever class was predicted"
+    elif unrelated and role == "raw_score" and ill.min() > well.max():
+        suspicion = "the questionnaire that gave the labels"
+    else:
+        return
+    raise LowtoneError(
+        f"{name}: the decisions do not follow the scores, which look like {suspicion}. Give the "
+        f"detector's scores for depression, or use the decisions alone with --set "
+        f"data.columns.{role}="
+    )
+
+
+def settle_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    """Runs that share nobody are the folds of one cross-validation."""
+    if "repeat" not in rows or rows.groupby("speaker")["repeat"].nunique().max() > 1:
+        return rows
+    return rows.drop(columns="repeat") if "fold" in rows else rows.rename(columns={"repeat": "fold"})
 
 
 def join_rows(rows: pd.DataFrame, name: str, study: Study) -> pd.DataFrame:
@@ -78,15 +93,15 @@ def join_rows(rows: pd.DataFrame, name: str, study: Study) -> pd.DataFrame:
     table = groups.first()
     for column in table.columns.drop(_present(table, "label", "fold")):
         family = AUDIO_COLUMNS.get(column, ("",))[0]
+        usual = family or column in USUAL_COVARIATES
         scored = column in ("probability", "raw_score", "prediction", "threshold")
         if family == "amount":
             table[column] = groups[column].sum(min_count=1)
         elif scored or column.startswith(PART_PREFIX) or (family and column != "audio_codec"):
             table[column] = groups[column].mean()
-        elif not family and column not in USUAL_COVARIATES:
+        elif not usual and (groups[column].nunique() > 1).mean() > 0.5:
             # What changes from row to row of most people describes the rows, not the people.
-            if (groups[column].nunique() > 1).mean() > 0.5:
-                table = table.drop(columns=column)
+            table = table.drop(columns=column)
     table["audio_segments"] = groups.size()
     sentence = f"The table's {len(rows):,} rows were joined into one for each person"
     sentence += " and visit" * ("visit" in keys) + " in each repeat" * ("repeat" in keys)

@@ -15,7 +15,7 @@ from lowtone.data.sheets import Sheet, read_columns
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.cases import refuse_shared_people
 from lowtone.evaluation.headers import find_roles, known_names
-from lowtone.evaluation.rows import check_agreement, join_rows, keep_held_out
+from lowtone.evaluation.rows import check_agreement, join_rows, keep_held_out, settle_repeats
 from lowtone.evaluation.study import Study
 from lowtone.evaluation.variables import AUDIO_COLUMNS, PART_PREFIX
 from lowtone.evaluation.wording import counted
@@ -52,7 +52,7 @@ def read_predictions(
             f"{sheet.name}, row {nameless[0]}: `{roles['speaker']}` is blank. Every row needs it, "
             "since figures are over people."
         )
-    rows = keep_held_out(rows, sheet.name, study)
+    rows = settle_repeats(keep_held_out(rows, sheet.name, study))
     refuse_shared_people(rows)
     complete = rows.dropna(subset=needed)
     if complete.empty:

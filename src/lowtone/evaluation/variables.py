@@ -67,15 +67,14 @@ def find_variables(table: pd.DataFrame) -> tuple[list[Variable], int]:
     """The usable columns of a table, and how many other covariates were left out."""
     person = pd.factorize(table["speaker"].astype(str))[0]
     identifiers = Identifiers(table["speaker"].unique())
-    covariates = [
+    covariates = [name for name in USUAL_COVARIATES if name in table] + [
         name
         for name in table.columns
-        if name not in (*PREDICTION_COLUMNS, *AUDIO_COLUMNS)
+        if name not in (*PREDICTION_COLUMNS, *AUDIO_COLUMNS, *USUAL_COVARIATES)
         and not str(name).startswith(PART_PREFIX)
     ]
-    covariates.sort(key=lambda name: name not in USUAL_COVARIATES)
     variables, left_out = [], max(len(covariates) - MOST_COVARIATES, 0)
-    for name in (*table.columns.intersection(AUDIO_COLUMNS), *covariates[:MOST_COVARIATES]):
+    for name in (*(each for each in AUDIO_COLUMNS if each in table), *covariates[:MOST_COVARIATES]):
         family, title, unit = AUDIO_COLUMNS.get(name, ("", str(name), ""))
         if not family and identifiers.revealed_by(title):
             title = f"covariate {covariates.index(name) + 1}"

@@ -61,6 +61,9 @@ def _chance(metrics: dict[str, Any]) -> Finding:
                 " Of a depressed person and a control, the detector gives the depressed person "
                 f"the higher score {percent(figure['value'])} of the time."
             )
+        audit = metrics["audit"]
+        if any(row["named"] for row in audit["shortcuts"]) and not audit["adds_beyond"]:
+            return Finding(question, "Yes, but perhaps only through a shortcut", "unsure", text)
         return Finding(question, "Yes", "good", text)
     if figure["high"] < 0.5:
         text += " Check that higher scores, and the label 1, both mean depressed."
@@ -82,7 +85,7 @@ def _shortcuts(metrics: dict[str, Any]) -> Finding:
     if named:
         strongest = min(named, key=lambda row: row["p_value"])
         text = (
-            f"The label can be partly guessed without the voice, from {titles}: "
+            f"The label can be guessed, at least in part, without the voice, from {titles}: "
             f"{strongest['evidence']}."
         )
     else:
@@ -100,7 +103,8 @@ def _shortcuts(metrics: dict[str, Any]) -> Finding:
         text += ", so they may be all that it hears." if named else ", too little to be sure of."
         return Finding(question, "Not shown", "bad" if named else "unsure", text)
     if audit["beats_strongest"]:
-        return Finding(question, "Yes", "good", text + ", so it hears more than these.")
+        answer = "Yes, than those checked" if audit["unchecked"] else "Yes"
+        return Finding(question, answer, "good", text + ", so it hears more than these.")
     text += ", so it hears more than these, though alone it does not clearly outscore them."
     return Finding(question, "It adds to them", "unsure", text)
 
@@ -108,16 +112,16 @@ def _shortcuts(metrics: dict[str, Any]) -> Finding:
 def _sureness(metrics: dict[str, Any]) -> Finding:
     people, (name, figure) = metrics["people"], headline(metrics)
     text = f"This rests on {counted(people['total'])}, {people['depressed']:,} of them depressed."
-    for key, verb, group in (
-        ("sensitivity", "finds", "depressed people"),
-        ("specificity", "clears", "controls"),
-    ):
-        share = metrics[key]
-        if share["value"] is not None:
-            text += (
-                f" The detector {verb} {percent(share['value'])} of {group} "
-                f"({percent(share['low'])} to {percent(share['high'])})."
-            )
+    rates = [
+        f"{verb} {percent(rate['value'])} of {group} ({percent(rate['low'])} to "
+        f"{percent(rate['high'])})"
+        for verb, group, rate in (
+            ("finds", "depressed people", metrics["sensitivity"]),
+            ("clears", "controls", metrics["specificity"]),
+        )
+        if rate["value"] is not None
+    ]
+    text += f" The detector {joined(rates)}." if rates else ""
     if not can_judge(metrics) or figure["value"] is None:
         return Finding("How sure?", "Not at all", "bad", text)
     text += " Other clinics, microphones or languages can give lower figures."
@@ -141,7 +145,7 @@ def notes(metrics: dict[str, Any], study: Study) -> list[str]:
             f"Among people of the same fold, AUROC is {with_interval(within)}. The overall figure "
             "differs because scores or the share of depressed people shift from fold to fold."
         )
-    for covariate in metrics["subgroups"]:
+    for covariate in metrics["subgroups"] if metrics["better_than_chance"] else []:
         if covariate["p_value"] is not None and covariate["p_value"] < 0.05:
             judged = [row for row in covariate["levels"] if row["auroc"]["value"] is not None]
             worst, *_, best = sorted(judged, key=lambda row: row["auroc"]["value"])
@@ -152,13 +156,12 @@ def notes(metrics: dict[str, Any], study: Study) -> list[str]:
             )
     if metrics["better_than_chance"] and (faults := _calibration_faults(metrics)):
         found.append(f"Do not read the probabilities as risks: they are {joined(faults)}.")
-    if rare := metrics["at_prevalence"]:
-        if (ppv := rare["ppv"])["value"] is not None:
-            found.append(
-                f"Where {100 * rare['prevalence']:g}% of people are depressed, "
-                f"{percent(ppv['value'])} of those flagged would be ({percent(ppv['low'])} to "
-                f"{percent(ppv['high'])})."
-            )
+    if (rare := metrics["at_prevalence"]) and (ppv := rare["ppv"])["value"] is not None:
+        found.append(
+            f"Where {100 * rare['prevalence']:g}% of people are depressed, "
+            f"{percent(ppv['value'])} of those flagged would be ({percent(ppv['low'])} to "
+            f"{percent(ppv['high'])})."
+        )
     return found
 
 

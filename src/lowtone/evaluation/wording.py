@@ -12,7 +12,7 @@ def decimal(value: float | None, digits: int = 2) -> str:
 
 
 def percent(share: float | None) -> str:
-    return UNDEFINED if share is None else f"{share:z.0%}".replace("-", "−")
+    return UNDEFINED if share is None else f"{round(share, 2):z.0%}".replace("-", "−")
 
 
 def amount(value: float | None, unit: str = "") -> str:
