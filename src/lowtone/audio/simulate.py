@@ -88,7 +88,7 @@ def _plan_babble(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Times [n] and the targets to glide between [n, 7]: a sound, then the melody in deviations."""
     now = rng.uniform(0.05, 0.25)
-    knots = [(now, *_SILENCE, 0.0)]
+    knots: list[tuple[float, ...]] = [(now, *_SILENCE, 0.0)]
     while now < seconds:
         syllables = int(rng.integers(5, 13))
         for position in np.linspace(0, 1, syllables).tolist():
