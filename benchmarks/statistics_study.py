@@ -19,6 +19,7 @@ from scipy.special import expit, logit, ndtri
 from lowtone.config import EvaluationSettings
 from lowtone.evaluation.assess import assess
 from lowtone.evaluation.calibration import fit_calibration
+from lowtone.evaluation.compare import compare_pair
 from lowtone.evaluation.metrics import estimate
 
 PREVALENCE = 0.3
@@ -68,15 +69,21 @@ def correlated(rng, group, share, columns=1):
 
 
 def finished_model(rng, people, gap=1.0, visits=1):
-    """A calibrated detector on new people. The groups' scores lie `gap` deviations apart."""
+    """A calibrated detector on new people, and its true figures."""
+    table = draw_people(rng, people, visits)
+    return detector(table, gap, correlated(rng, table.speaker.to_numpy(), 0.7)[:, 0])
+
+
+def detector(table, gap, noise):
+    """The groups' scores lie `gap` deviations apart."""
 
     def risk(score):
         return expit(logit(PREVALENCE) + max(gap, 0.2) * (score - gap / 2))
 
-    table = draw_people(rng, people, visits)
-    score = gap * table.label + correlated(rng, table.speaker.to_numpy(), 0.7)[:, 0]
+    score = gap * table.label + noise
     table = table.assign(probability=risk(score), prediction=(score > gap / 2).astype(int))
-    truth = true_figures(risk(NORMAL + gap), risk(NORMAL), NORMAL > -gap / 2, NORMAL > gap / 2)
+    ill, well = NORMAL + gap, NORMAL
+    truth = true_figures(risk(ill), risk(well), ill > gap / 2, well > gap / 2)
     return table, {**truth, "calibration_slope": 1.0, "calibration_intercept": 0.0}
 
 
@@ -140,6 +147,19 @@ def coverage(design, people, cohorts, seed=0):
     return {name: float(np.mean(hits)) for name, hits in held.items()}
 
 
+def paired_coverage(people, cohorts, seed=0):
+    """The same for the differences between two detectors whose errors are correlated."""
+    rng, held = np.random.default_rng([seed, people]), defaultdict(list)
+    for _ in range(cohorts):
+        table = draw_people(rng, people, 1)
+        noises = correlated(rng, np.tile(table.speaker, 2), 0.6).reshape(2, -1)
+        (first, one), (second, other) = map(partial(detector, table), (1.2, 0.8), noises)
+        for name, figure in compare_pair(first, second)["differences"].items():
+            if figure["value"] is not None:
+                held[name].append(figure["low"] <= one[name] - other[name] <= figure["high"])
+    return {name: float(np.mean(hits)) for name, hits in held.items()}
+
+
 def claims(design, people, cohorts, seed=0):
     """The share of cohorts in which the verdict is "better than chance"."""
     rng = np.random.default_rng([seed, people])
@@ -157,7 +177,7 @@ PLANTED = {
 
 
 def audited_cohort(rng, people=120, planted=None, visits=1, gap=1.0):
-    """A cohort with every column that the audit reads. A planted shortcut has AUROC near 0.75."""
+    """A cohort with every column that the audit reads. A planted shortcut has AUROC 0.7-0.76."""
     table, _ = finished_model(rng, people, gap, visits)
     label, speaker = table.label.to_numpy(), table.speaker.to_numpy()
 
@@ -174,7 +194,7 @@ def audited_cohort(rng, people=120, planted=None, visits=1, gap=1.0):
     pauses[rng.random(len(table)) < 0.05] = np.nan
     return table.assign(
         fold=deal_folds(rng, table, FOLDS),
-        sex=choose("sex imbalance", ["female", "male"], [0.35, 0.65], [0.8, 0.2]),
+        sex=choose("sex imbalance", ["female", "male"], [0.35, 0.65], [0.75, 0.25]),
         site=choose("site", ["North", "East", "South"], [0.2, 0.4, 0.4], [0.65, 0.2, 0.15]),
         age=rng.integers(18, 75, people)[speaker],
         audio_seconds=seconds,
@@ -235,6 +255,7 @@ def print_coverage(cohorts):
         for name, (design, count) in designs.items()
         for people in (50, 200)
     }
+    shares |= {("paired", people): paired_coverage(people, cohorts) for people in (50, 200)}
     print((100 * pd.DataFrame(shares)).round(1).to_string(na_rep=""))
 
 

@@ -35,7 +35,8 @@ class Cases:
     def where(self, keep: np.ndarray) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         kept: dict[str, Any] = {k: v[keep] for k, v in values.items() if isinstance(v, np.ndarray)}
-        return replace(self, **kept | {"weight": share_weight(kept["person"])})
+        kept["weight"] = share_weight(kept["person"])
+        return replace(self, **kept)
 
     def by_person(self, values: np.ndarray) -> np.ndarray:
         """Sum (entries,) into (people,)."""
@@ -91,7 +92,7 @@ def split_repeats(table: pd.DataFrame) -> list[Cases]:
     repeat = codes(table, "repeat")
     if repeat.max() >= MOST_REPEATS:
         raise LowtoneError(
-            f"The predictions have {repeat.max() + 1:,} repeats, and the limit is {MOST_REPEATS:,}. "
+            f"The predictions have {repeat.max() + 1:,} repeats; the limit is {MOST_REPEATS:,}. "
             "If that column means something else, rename it."
         )
     return [everything.where(repeat == index) for index in range(repeat.max() + 1)]
@@ -118,7 +119,7 @@ def _check(table: pd.DataFrame) -> None:
     for name in ("label", *outputs):
         values = pd.to_numeric(table[name], errors="coerce").astype(float)
         if name == "raw_score":
-            valid, wanted = np.isfinite(values), "a number"
+            valid, wanted = values.abs() < np.inf, "a number"
         elif name == "probability":
             valid, wanted = values.between(0, 1), "between 0 and 1"
         else:

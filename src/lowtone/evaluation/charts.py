@@ -101,7 +101,8 @@ def roc_chart(detectors: dict[str, Sequence[Cases]]) -> Chart:
         style = f"series{index % 6}" + " faint" * (len(repeats) > 1) + " dashed" * (index > 5)
         for cases in repeats[:_MOST_REPEATS]:
             if cases.has_both:
-                chart.line(style, *roc_points(cases), name)
+                false, true = roc_points(cases)
+                chart.line(style, false, true, name)
     return chart
 
 
@@ -122,7 +123,7 @@ def calibration_chart(repeats: Sequence[Cases]) -> Chart:
     for predicted, observed, people in points:
         chart.line("whisker", [predicted] * 2, wilson(min(observed, 1.0), people))
         chart.dot("series0", predicted, observed)
-    chart.line("series0", *np.array(points)[:, :2].T, "detector")
+    chart.line("series0", [p[0] for p in points], [p[1] for p in points], "detector")
     return chart
 
 

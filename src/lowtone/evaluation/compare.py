@@ -38,7 +38,8 @@ def compare_pair(first: pd.DataFrame, second: pd.DataFrame, *, seed: int = 0) ->
 
     Gives `people`, `differences` (a figure for each name in `TITLES`), `mcnemar`
     (`only_first_right`, `only_second_right`, `p_value`) and `difference_in_people`, which is how
-    many more people the first gets right. The last two are None without decisions.
+    many more people the first gets right. The last two are None without decisions. Nothing
+    is resampled, so the result is the same for every `seed`.
     """
     one, other = (split_repeats(table) for table in _shared([first, second]))
     return _pair(one, other, estimate_repeats(one), estimate_repeats(other))
@@ -69,7 +70,7 @@ def compare(
         for name, table in tables.items()
         if (lost := table["speaker"].nunique() - people["total"])
     ] + list(cautions)
-    metrics = {
+    metrics: dict[str, Any] = {
         "people": {key: people[key] for key in ("total", "depressed", "controls", "visits")},
         "tables": alone,
         "pairs": pairs,

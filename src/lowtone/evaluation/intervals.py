@@ -30,7 +30,8 @@ class Estimate:
 
 def as_figure(estimate: Estimate | None) -> Figure:
     """The form in metrics.json, with null for a figure that is undefined."""
-    return {key: estimate and float(getattr(estimate, key)) for key in ("value", "low", "high")}
+    keys = ("value", "low", "high")
+    return {key: float(getattr(estimate, key)) if estimate else None for key in keys}
 
 
 def student(degrees: float) -> float:

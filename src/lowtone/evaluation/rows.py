@@ -78,7 +78,9 @@ def settle_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     """Runs that share nobody are the folds of one cross-validation."""
     if "repeat" not in rows or rows.groupby("speaker")["repeat"].nunique().max() > 1:
         return rows
-    return rows.drop(columns="repeat") if "fold" in rows else rows.rename(columns={"repeat": "fold"})
+    return (
+        rows.drop(columns="repeat") if "fold" in rows else rows.rename(columns={"repeat": "fold"})
+    )
 
 
 def join_rows(rows: pd.DataFrame, name: str, study: Study) -> pd.DataFrame:

@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lowtone.audio.source import Source
 from lowtone.config import DataSettings
 from lowtone.data.cells import column_key, is_missing, listing, parse_number
 from lowtone.data.covariates import one_spelling, read_covariates
+from lowtone.data.dataset import Recording
 from lowtone.data.labels import LABEL_WORDS, choose_scale, parse_labels
+from lowtone.data.people import conflicts
 from lowtone.data.sheets import Sheet, read_columns
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.cases import refuse_shared_people
@@ -47,11 +50,9 @@ def read_predictions(
     needed = list(rows.columns.intersection(["label", "probability", "raw_score", "prediction"]))
     rows = pd.concat([rows, _context(sheet, roles, rows, settings)], axis=1)
 
-    if len(nameless := rows.index[rows["speaker"] == ""]):
-        raise LowtoneError(
-            f"{sheet.name}, row {nameless[0]}: `{roles['speaker']}` is blank. Every row needs it, "
-            "since figures are over people."
-        )
+    # A lone cell under the table is a footnote, not a person.
+    rows = rows[[sum(map(bool, cells)) > 1 for cells in zip(*sheet.columns.values(), strict=True)]]
+    _check_speakers(rows["speaker"], sheet.name, roles["speaker"])
     rows = settle_repeats(keep_held_out(rows, sheet.name, study))
     refuse_shared_people(rows)
     complete = rows.dropna(subset=needed)
@@ -74,7 +75,19 @@ def read_predictions(
     return join_rows(complete, sheet.name, study), study
 
 
-def _keys(cells: list[str]) -> list[str] | list[float | None]:
+def _check_speakers(speakers: pd.Series, name: str, title: str) -> None:
+    """One person under two spellings would count twice, and could hide in two folds."""
+    if len(nameless := speakers.index[speakers == ""]):
+        raise LowtoneError(
+            f"{name}, row {nameless[0]}: `{title}` is blank. Every row needs it, since figures are "
+            "over people."
+        )
+    source, firsts = Source(Path(name)), speakers.drop_duplicates().items()
+    for problem, _ in conflicts([Recording(source, each, f"row {row}") for row, each in firsts]):
+        raise LowtoneError(f"{name}, {problem}")
+
+
+def _keys(cells: list[str]) -> list[str] | list[int]:
     """Whole numbers as numbers, so that fold 10 follows fold 9."""
     numbers = {cell: parse_number(cell) for cell in set(cells)}
     if all(number is not None and number.is_integer() for number in numbers.values()):
@@ -97,8 +110,8 @@ def _add_labels(
         if None in decided and set(decisions) <= {"0", "1", ""} and not _has_numbers(cells):
             decided = parse_labels(decisions)
     else:
-        scale = choose_scale(roles["score"], settings)
         scores = pd.Series(_numbers(sheet, roles["score"], "score"), index=rows.index)
+        scale = choose_scale(roles["score"], set(scores.dropna()), settings)
         rows["label"] = (scores >= scale.cutoff).where(scores.between(scale.lowest, scale.highest))
         rows["label"] = rows["label"].astype(float)
         study.label_rule = scale.rule
@@ -161,6 +174,7 @@ def _context(
     }
 
     others = [title for title in free if title not in measured.values()]
+    dropped = set(measured.values())
     if settings.covariates is None and from_lowtone:
         # `train` has chosen these already, perhaps at the user's word.
         usual = [role for role in ("sex", "age", "site") if role in roles]
@@ -170,12 +184,12 @@ def _context(
             [column_key(title).rstrip("0123456789") for title in others], dtype=object
         )
         # A run such as feature_1, feature_2, ... is the model's input, or its embedding.
-        dropped = {
+        dropped |= {
             title
             for title, stem, run in zip(others, stems, stems.map(stems.value_counts()), strict=True)
             if run >= _NUMBERED_RUN or _COMPUTED.search(stem) or _is_class(stem, sheet, roles)
         }
-        sheet = replace(sheet, columns={k: v for k, v in sheet.columns.items() if k not in dropped})
+    sheet = replace(sheet, columns={k: v for k, v in sheet.columns.items() if k not in dropped})
     labels = [None if np.isnan(label) else int(label) for label in rows["label"]]
     covariates = read_covariates(sheet, roles, list(rows["speaker"]), labels, settings)[0]
     columns |= {name: values for name, values in covariates.items() if name not in rows}

@@ -24,7 +24,7 @@ def compare_measures(measures: pd.DataFrame, everyone: pd.DataFrame) -> dict[str
 
     speakers = measures["speaker"].astype(str).to_numpy()
     known = everyone.assign(speaker=everyone["speaker"].astype(str)).groupby("speaker")
-    table = known[list(everyone.columns.intersection(USUAL_COVARIATES))].first()
+    table = known[[name for name in USUAL_COVARIATES if name in everyone]].first()
     table = table.reindex(pd.Index(speakers, name="speaker")).reset_index()
     covariates = [each for each in find_variables(table)[0] if len(each.levels) > 1]
     table = pd.DataFrame({"speaker": speakers, "label": measures["label"].to_numpy()})
