@@ -17,7 +17,8 @@ from lowtone.evaluation.assess import assess
 from lowtone.evaluation.association import Units, auroc_beyond
 from lowtone.evaluation.cases import split_repeats
 from lowtone.evaluation.study import Curve, Study
-from lowtone.evaluation.variables import rank_design
+from lowtone.evaluation.subgroups import subgroups
+from lowtone.evaluation.variables import find_variables, rank_design
 
 SETTINGS = EvaluationSettings(prevalence=0.1)
 
@@ -129,6 +130,15 @@ def test_subgroups():
     assert levels(result, "age")["under 18"]["too_small"]
     assert "too few to judge" in result.page()
     assert any("differ by site" in sentence for sentence in result.verdict)
+
+
+def test_alike_subgroups_are_seldom_said_to_differ():
+    alarms = 0
+    for seed in range(150):
+        table = cohort(seed=seed)[["speaker", "label", "probability", "age"]]
+        (age,) = subgroups(find_variables(table)[0], split_repeats(table))
+        alarms += (age["p_value"] or 1) < 0.05
+    assert alarms / 150 <= 0.07
 
 
 def test_voice_measures():

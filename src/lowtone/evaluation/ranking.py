@@ -48,6 +48,12 @@ def auroc(
     return Estimate(value, low, high, influence[None])
 
 
+def auroc_variance(area: float, ill: float, well: float) -> float:
+    """Newcombe's formula, from the true AUROC and the two groups' sizes."""
+    spread = 1 + ((ill + well) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+    return area * (1 - area) * spread / (ill * well)
+
+
 def training_variance(cases: Cases, area: float) -> float:
     """The variance that cross-validation adds, as a share of the usual one, at a true AUROC.
 
@@ -71,20 +77,17 @@ def _auroc_limits(
 
     ill, well = sizes
 
-    def shape(area: float) -> float:
-        others = (ill + well) / 2 - 1
-        spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
-        return area * (1 - area) * spread / (ill * well)
-
     # Few misordered people say little about the size, which then stays near the formula's.
     evidence = 4 * value * (1 - value) * min(ill, well)
-    size = (evidence * variance / max(shape(value), 1e-300) + 2) / (evidence + 2)
+    size = (evidence * variance / max(auroc_variance(value, ill, well), 1e-300) + 2) / (
+        evidence + 2
+    )
     limits = []
     for outside in (0.0, 1.0):
         inside = value
         for _ in range(30):
             area = (inside + outside) / 2
-            implied = size * shape(area) * (1 + training_variance(cases, area))
+            implied = size * auroc_variance(area, ill, well) * (1 + training_variance(cases, area))
             kept = (area - value) ** 2 <= Z**2 * implied
             inside, outside = (area, outside) if kept else (inside, area)
         limits.append(inside)

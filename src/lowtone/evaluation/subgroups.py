@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from lowtone.evaluation.cases import Cases
-from lowtone.evaluation.intervals import Z, as_figure, holm, over_repeats
+from lowtone.evaluation.intervals import as_figure, holm, over_repeats
 from lowtone.evaluation.metrics import classification_figures
+from lowtone.evaluation.ranking import auroc_variance
 from lowtone.evaluation.variables import FEWEST_PEOPLE, Variable
 
 
@@ -38,6 +39,7 @@ def _level(variable: Variable, index: int, repeats: Sequence[Cases]) -> dict[str
         "level": variable.levels[index],
         "people": max(round(cases.weight.sum()) for cases in parts),
         "depressed": ill,
+        "controls": well,
         "too_small": min(ill, well) < FEWEST_PEOPLE,
         **{
             name: as_figure(
@@ -49,10 +51,12 @@ def _level(variable: Variable, index: int, repeats: Sequence[Cases]) -> dict[str
 
 
 def _unequal(levels: list[dict[str, Any]]) -> float | None:
-    """Cochran's Q, with standard errors read from the intervals."""
-    areas = [level["auroc"] for level in levels if level["auroc"]["value"] is not None]
-    if len(areas) < 2:
+    """Cochran's Q. Variances are taken at the common AUROC: their own would favour high ones."""
+    judged = [level for level in levels if level["auroc"]["value"] is not None]
+    if len(judged) < 2:
         return None
-    values = np.array([area["value"] for area in areas])
-    weights = np.array([(2 * Z / (area["high"] - area["low"])) ** 2 for area in areas])
-    return float(chdtrc(len(areas) - 1, weights @ (values - np.average(values, 0, weights)) ** 2))
+    values = np.array([level["auroc"]["value"] for level in judged])
+    sizes = [(level["depressed"], level["controls"]) for level in judged]
+    common = float(np.average(values, weights=[ill * well / (ill + well) for ill, well in sizes]))
+    variances = np.array([max(auroc_variance(common, *size), 1e-12) for size in sizes])
+    return float(chdtrc(len(judged) - 1, np.sum((values - common) ** 2 / variances)))
