@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import lowtone
+from lowtone.data.simulated import simulate_cohort
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -13,3 +16,45 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference speech in ../shared/data is absent")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests never touch the user's cache. Subprocesses inherit this too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOWTONE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Options for a run of a second or two."""
+    settings = {"train.steps": 10, "train.members": 2, "evaluation.folds": 2}
+    return {"settings": settings, "jobs": 1, "device": "cpu"}
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    """The table of 16 simulated people whose groups barely overlap. Do not change its files."""
+    folder = tmp_path_factory.mktemp("cohort")
+    return simulate_cohort(folder, people=16, seconds=6, effect=3, positive_share=0.5)
+
+
+@pytest.fixture(scope="session")
+def strangers(tmp_path_factory):
+    """The table of 8 other simulated people."""
+    folder = tmp_path_factory.mktemp("strangers")
+    return simulate_cohort(folder, people=8, seconds=6, effect=3, positive_share=0.5, seed=1)
+
+
+@pytest.fixture(scope="session")
+def run(cohort, quick, tmp_path_factory):
+    """A finished default run on `cohort`."""
+    return lowtone.train(cohort, tmp_path_factory.mktemp("run"), **quick).folder
+
+
+@pytest.fixture(scope="session")
+def paper_run(cohort, quick, tmp_path_factory):
+    settings = {"train.epochs": 3, "train.members": 2, "evaluation.folds": 2}
+    out = tmp_path_factory.mktemp("paper")
+    return lowtone.train(cohort, out, preset="paper", **quick | {"settings": settings}).folder

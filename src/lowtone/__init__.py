@@ -1,3 +1,41 @@
 """Detect depression from speech. Research software, not a diagnosis."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lowtone.errors import LowtoneError
+
+if TYPE_CHECKING:
+    from lowtone.workflows.check import check
+    from lowtone.workflows.evaluate import evaluate
+    from lowtone.workflows.predict import predict
+    from lowtone.workflows.pretrain import pretrain
+    from lowtone.workflows.probe import probe
+    from lowtone.workflows.report import report
+    from lowtone.workflows.reproduce import reproduce
+    from lowtone.workflows.train import train
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "LowtoneError",
+    "check",
+    "evaluate",
+    "predict",
+    "pretrain",
+    "probe",
+    "report",
+    "reproduce",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Importing on first use keeps `import lowtone`, and so `lowtone --help`, instant.
+    if name not in __all__:
+        raise AttributeError(f"module 'lowtone' has no attribute {name!r}")
+    return getattr(import_module(f"lowtone.workflows.{name}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

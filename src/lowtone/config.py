@@ -44,3 +44,137 @@ class EvaluationSettings(Section):
     prevalence: float | None = Field(
         None, gt=0, lt=1, description="Also give PPV and NPV at this prevalence."
     )
+
+
+class FrontEnd(Section):
+    """What the network hears. An encoder and a model carry theirs."""
+
+    mel: Literal["log", "linear"] = Field(
+        "log",
+        description="`log` levels each recording and trims silence from its ends. `linear` is the "
+        "paper's: power, one z-score a person, and a zero-padded tail.",
+    )
+    prosody: bool = Field(True, description="Add rows for pitch, voicing and pauses.")
+
+
+class NetworkSettings(Section):
+    """The CNN-LSTM. An encoder and a model carry theirs."""
+
+    pooling: Literal["mean", "last"] = Field("mean", description="How LSTM steps become one.")
+
+
+class Optimisation(Section):
+    batch_size: int = Field(20, ge=2, description="Segments a step.")
+    learning_rate: float = Field(1e-3, gt=0, description="Adam's highest rate.")
+    schedule: Literal["cosine", "paper"] = Field(
+        "cosine", description="`paper` multiplies the rate by 0.9 every two epochs."
+    )
+
+
+class PretrainSettings(Optimisation):
+    """Pre-training on unlabelled speech."""
+
+    method: Literal["idl", "cpc", "simclr"] = Field("idl", description="The objective.")
+    sampling: Literal["rs", "ds", "pis"] = Field("pis", description="How a batch is drawn.")
+    augment: tuple[str, ...] = Field(
+        ("tm", "channel"),
+        description="Any of `tm`, `fm`, `specaug`, `vtlp`, `noise`, `volume` and `channel`.",
+    )
+    steps: int = Field(4000, ge=2, description="Steps in all; PIS gives half to each stage.")
+    epochs: int | None = Field(None, ge=1, description="Epochs a stage, in place of `steps`.")
+    embedding: Literal["unit", "sigmoid"] = Field("unit", description="IDL's last activation.")
+    temperature: float = Field(0.1, gt=0, description="IDL's τ.")
+    positive_frames: int = Field(
+        240, ge=0, description="How far from a segment its second view may start."
+    )
+    prosody_weight: float = Field(
+        1.0, ge=0, description="Weight of predicting a segment's prosody, beside the objective."
+    )
+
+
+class TrainSettings(Optimisation):
+    """Fitting a detector to labelled people."""
+
+    detector: Literal["fused", "network", "summary", "foundation", "all"] = Field(
+        "fused", description="`fused` is network and summary; `all` adds foundation."
+    )
+    encoder: str = Field("bundled", description="An encoder file, `bundled` or `none`.")
+    transfer: Literal["all", "weights"] = Field(
+        "all", description="`all` also keeps the encoder's normalisation; `weights` refits it."
+    )
+    regime: Literal["balanced", "crop", "whole"] = Field(
+        "balanced",
+        description="`balanced` draws random crops, equally from classes and people. `crop` and "
+        "`whole` are the paper's for DAIC-WOZ and for CONVERGE.",
+    )
+    members: int = Field(5, ge=1, le=100, description="Models in the ensemble.")
+    steps: int | None = Field(
+        None, ge=0, description="Steps a member under `balanced`. Unset: to suit the cohort."
+    )
+    epochs: int = Field(100, ge=0, description="Epochs a member under `crop` and `whole`.")
+    augment: tuple[str, ...] = Field(
+        ("channel",), description="Any of `tm`, `fm`, `specaug` and `channel`."
+    )
+    decision: Literal["calibrated", "votes"] = Field(
+        "calibrated",
+        description="`votes` is the paper's: each member keeps its best validation epoch, and a "
+        "person is positive when over half of the segments are.",
+    )
+
+
+class FoundationSettings(Section):
+    """The frozen speech model behind the `foundation` detector."""
+
+    model: str = Field("openai/whisper-base", description="A Hugging Face name or a folder.")
+
+
+class ComputeSettings(Section):
+    """Where the work runs."""
+
+    device: str = Field("auto", description="`cpu`, `cuda`, `cuda:N`, `mps` or the best present.")
+    jobs: int | None = Field(None, ge=1, description="Cores to use. Unset: all that are granted.")
+    cluster: str | None = Field(None, description="The address of a Dask scheduler.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="`auto` trains in bfloat16 on a CPU that has it in hardware."
+    )
+
+
+class Settings(Section):
+    preset: Literal["default", "paper"] = Field("default", description="The starting values.")
+    seed: int = Field(0, ge=0, description="Fixes folds, sampling and initial weights.")
+    data: DataSettings = DataSettings()
+    front_end: FrontEnd = FrontEnd()
+    network: NetworkSettings = NetworkSettings()
+    pretrain: PretrainSettings = PretrainSettings()
+    train: TrainSettings = TrainSettings()
+    foundation: FoundationSettings = FoundationSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    compute: ComputeSettings = ComputeSettings()
+
+
+PRESETS: dict[str, dict[str, object]] = {
+    "default": {},
+    "paper": {
+        "front_end.mel": "linear",
+        "front_end.prosody": False,
+        "network.pooling": "last",
+        "pretrain.schedule": "paper",
+        "pretrain.augment": ["tm"],
+        "pretrain.epochs": 100,
+        "pretrain.embedding": "sigmoid",
+        "pretrain.temperature": 10.0,
+        "pretrain.positive_frames": 0,
+        "pretrain.prosody_weight": 0.0,
+        "train.schedule": "paper",
+        "train.learning_rate": 1e-3,
+        "train.detector": "network",
+        "train.encoder": "none",
+        "train.transfer": "weights",
+        "train.regime": "crop",
+        "train.augment": [],
+        "train.decision": "votes",
+    },
+}
+
+# What choosing `train.regime = "whole"` implies, unless the user sets these too.
+WHOLE_REGIME = {"train.members": 1, "train.learning_rate": 1e-2}

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, readable by their owner only."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -33,3 +34,7 @@ def write_file(path: Path, content: bytes | str, *, durable: bool = True) -> Non
         if durable:
             file.flush()
             os.fsync(file.fileno())
+
+
+def write_json(path: Path, content: object) -> None:
+    write_file(path, json.dumps(content, indent=2, allow_nan=False) + "\n")

@@ -7,10 +7,11 @@ SAMPLE_RATE = 16_000
 
 Span = tuple[float, float]
 
-AUDIO_SUFFIXES = frozenset(
+_SUFFIXES = (
     ".3gp .aac .aif .aifc .aiff .amr .au .avi .caf .flac .m4a .mka .mkv .mov .mp3 .mp4 .oga .ogg"
-    " .opus .rf64 .sph .w64 .wav .wave .webm .wma .wmv".split()
+    " .opus .rf64 .sph .w64 .wav .wave .webm .wma .wmv"
 )
+AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,10 @@ SPLITS: dict[str, Split] = {
 }
 
 
+class NoLabelsError(LowtoneError):
+    """The table has no column of labels or scores."""
+
+
 def known_names(settings: DataSettings) -> set[str]:
     """The names by which a header row is recognised."""
     usual = {name for groups in _NAMES.values() for group in groups for name in group.split()}
@@ -91,15 +95,13 @@ def assign_roles(sheet: Sheet, settings: DataSettings, *, labelled: bool) -> dic
             roles[role] = title
     if "turns" not in roles:
         roles.pop("participant", None)
+    if labelled and "path" in roles and not roles.keys() & _LABEL_ROLES:
+        what = "`label` column or questionnaire score"
+        setting = "data.columns.label=NAME or data.columns.score=NAME"
+        raise NoLabelsError(_missing(sheet, what, setting))
     for role in ("path", "speaker") if labelled else ("path",):
         if role not in roles:
             raise _missing(sheet, f"`{role}` column", f"data.columns.{role}=NAME")
-    if labelled and not roles.keys() & _LABEL_ROLES:
-        raise _missing(
-            sheet,
-            "`label` column or questionnaire score",
-            "data.columns.label=NAME or data.columns.score=NAME",
-        )
     return roles
 
 

@@ -33,13 +33,12 @@ _METHODS = (
 )
 
 
-def compare_pair(first: pd.DataFrame, second: pd.DataFrame, *, seed: int = 0) -> dict[str, Any]:
+def compare_pair(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
     """First minus second, on the people whom both have.
 
     Gives `people`, `differences` (a figure for each name in `TITLES`), `mcnemar`
     (`only_first_right`, `only_second_right`, `p_value`) and `difference_in_people`, which is how
-    many more people the first gets right. The last two are None without decisions. Nothing
-    is resampled, so the result is the same for every `seed`.
+    many more people the first gets right. The last two are None without decisions.
     """
     one, other = (split_repeats(table) for table in _shared([first, second]))
     return _pair(one, other, estimate_repeats(one), estimate_repeats(other))

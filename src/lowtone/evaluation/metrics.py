@@ -43,10 +43,10 @@ _OF_CONTROLS = ("f1_control", "specificity", "npv")
 Estimates = dict[str, Estimate | None]
 
 
-def estimate(predictions: pd.DataFrame, *, seed: int = 0) -> dict[str, Figure]:
+def estimate(predictions: pd.DataFrame) -> dict[str, Figure]:
     """Each figure in `TITLES` as `{"value", "low", "high"}`, with None where it is undefined.
 
-    The intervals are computed, not resampled, so they are the same for every `seed`.
+    The intervals are computed, not resampled, so they need no seed.
     """
     found = estimate_repeats(split_repeats(predictions))
     return {name: as_figure(figure) for name, figure in found.items()}

@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
-from lowtone.config import DataSettings, EvaluationSettings
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.assess import Assessment, assess
 from lowtone.evaluation.compare import compare
 from lowtone.evaluation.privacy import Identifiers
 from lowtone.evaluation.tables import read_predictions
+from lowtone.options import Options, resolve
+from lowtone.workflows.outputs import Output
+
+Table = str | Path | pd.DataFrame
 
 RUN_PREDICTIONS = "predictions.csv"
 # Pairs grow with the square of this.
@@ -19,25 +23,27 @@ MOST_TABLES = 24
 
 
 def report(
-    predictions: Sequence[str | Path | pd.DataFrame],
-    out: Path,
-    settings: EvaluationSettings,
-    data: DataSettings,
+    predictions: Table | Sequence[Table],
+    out: str | Path,
     *,
-    seed: int = 0,
+    overwrite: bool = False,
+    **options: Unpack[Options],
 ) -> Assessment:
     """Write `out`/metrics.json and `out`/report.html. A run folder stands for its predictions."""
+    chosen, _ = resolve(options)
+    settings, data, seed = chosen.evaluation, chosen.data, chosen.seed
+    predictions = [predictions] if isinstance(predictions, Table) else predictions
+    out = Path(out).expanduser()
     if not 1 <= len(predictions) <= MOST_TABLES:
         raise LowtoneError(
             f"Give 1 to {MOST_TABLES} tables of predictions, not {len(predictions)}."
         )
-    if out.exists() and not out.is_dir():
-        raise LowtoneError(f"{out} is a file. Give --out a folder.")
-    if (out / RUN_PREDICTIONS).exists() and (out / "config.toml").exists():
+    if (out / RUN_PREDICTIONS).exists() and (out / "run.json").exists():
         raise LowtoneError(
             f"{out} is a run, whose own report says more than its predictions can. Give --out "
             "another folder, so that it is kept."
         )
+    output = Output.folder(out, ("metrics.json", "report.html"), overwrite=overwrite)
     sources = [
         each if isinstance(each, pd.DataFrame) else _table(Path(each)) for each in predictions
     ]
@@ -52,7 +58,8 @@ def report(
             for caution in study.cautions
         ]
         assessment = compare(dict(zip(names, tables, strict=True)), settings, cautions, seed=seed)
-    assessment.write(out)
+    with output.claim(), output.publishing() as staged:
+        assessment.write(staged)
     return assessment
 
 

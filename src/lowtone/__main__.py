@@ -1,0 +1,3 @@
+from lowtone.cli.main import main
+
+main()

@@ -1,0 +1,88 @@
+"""What a person's recordings are like, for the shortcut audit and for spotting oddities."""
+
+from collections.abc import Mapping, Sequence
+from statistics import mode
+
+import numpy as np
+
+from lowtone.audio.analysis import Analysis
+
+COARSE_BANDS = 8
+
+_SHAPES = [f"shape_{band}" for band in range(1, COARSE_BANDS + 1)]
+_UNLIKE = "unlike the training audio"
+_ODD_SPECTRUM = f"Its spectrum is {_UNLIKE}."
+# How far past the training people's range each trait may go, and what to say below and above it.
+_TOLERANCES: dict[str, tuple[float, str | None, str | None]] = {
+    "bandwidth_hz": (
+        1500,
+        f"Its bandwidth is narrow, {_UNLIKE}.",
+        f"Its bandwidth is wide, {_UNLIKE}.",
+    ),
+    "clarity_db": (6, f"It is noisy, {_UNLIKE}.", None),
+    "log_speech_seconds": (
+        np.log(6),
+        "It holds far less speech than the training people gave.",
+        None,
+    ),
+    **dict.fromkeys(_SHAPES, (8, _ODD_SPECTRUM, _ODD_SPECTRUM)),
+}
+
+
+def shortcuts(analyses: Sequence[Analysis]) -> dict[str, float | str]:
+    """The columns of a predictions table that the shortcut audit reads."""
+    conditions = [analysis.conditions for analysis in analyses]
+    pauses = _coarse_spectrum_db(np.concatenate([a.mel[~a.speech] for a in analyses]))
+    return {
+        "audio_seconds": sum(each.seconds for each in conditions),
+        "audio_speech_seconds": sum(each.speech_seconds for each in conditions),
+        "audio_recordings": len(conditions),
+        **{
+            f"audio_{name}": _mean_over_time(analyses, name)
+            for name in ("level_db", "noise_floor_db", "bandwidth_hz")
+        },
+        **{
+            f"audio_{name}": mode(getattr(each, name) for each in conditions)
+            for name in ("sample_rate", "channels", "codec")
+        },
+        **{f"nonspeech_{band}": float(level) for band, level in enumerate(pauses, 1)},
+    }
+
+
+def traits(analyses: Sequence[Analysis]) -> dict[str, float]:
+    spectrum = _coarse_spectrum_db(np.concatenate([a.mel[a.speech] for a in analyses]))
+    return {
+        "bandwidth_hz": _mean_over_time(analyses, "bandwidth_hz"),
+        "clarity_db": _mean_over_time(analyses, "level_db")
+        - _mean_over_time(analyses, "noise_floor_db"),
+        "log_speech_seconds": float(np.log(sum(a.conditions.speech_seconds for a in analyses))),
+        **dict(zip(_SHAPES, (spectrum - spectrum[:4].mean()).tolist(), strict=True)),
+    }
+
+
+def usual_ranges(people: Sequence[Mapping[str, float]]) -> dict[str, list[float]]:
+    return {
+        name: np.percentile([person[name] for person in people], [1, 99]).tolist()
+        for name in _TOLERANCES
+    }
+
+
+def oddities(person: Mapping[str, float], ranges: Mapping[str, Sequence[float]]) -> list[str]:
+    """A sentence for each way in which `person`'s traits are outside the usual `ranges`."""
+    found = []
+    for name, (low, high) in ranges.items():
+        margin, below, above = _TOLERANCES[name]
+        found += [below] * (person[name] < low - margin) + [above] * (person[name] > high + margin)
+    return [sentence for sentence in dict.fromkeys(found) if sentence]
+
+
+def _mean_over_time(analyses: Sequence[Analysis], condition: str) -> float:
+    values = [getattr(analysis.conditions, condition) for analysis in analyses]
+    return float(np.average(values, weights=[a.conditions.seconds for a in analyses]))
+
+
+def _coarse_spectrum_db(mel: np.ndarray) -> np.ndarray:
+    if not len(mel):
+        return np.full(COARSE_BANDS, np.nan)
+    power = mel.reshape(len(mel), COARSE_BANDS, -1).mean(2)
+    return 10 * np.log10(power + 1e-12).mean(0, dtype=np.float64)

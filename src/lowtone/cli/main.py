@@ -1,0 +1,240 @@
+"""The `lowtone` command. Each subcommand parses, calls the Python API and prints."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import lowtone
+from lowtone.cli import printing, research
+from lowtone.cli.flags import Data, Folds, Json, ModelPath, Out, Overwrite, SkipBad, with_options
+from lowtone.errors import LowtoneError
+
+BAD_INPUT = 2
+# A finished model carries its own recipe.
+_FINISHED = ("preset", "seed", "cluster")
+
+app = typer.Typer(
+    help="Detect depression from speech. Research software, not a diagnosis.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"lowtone {lowtone.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@with_options(without=("cluster",))
+def demo(options: Any, out: Out = Path("lowtone-demo"), overwrite: Overwrite = False) -> None:
+    """Run the whole job on a simulated cohort."""
+    from lowtone.workflows.demo import NOTICE, demo
+
+    shown = demo(out, overwrite=overwrite, **options)
+    printing.say("", "1. Pre-training on other simulated voices")
+    printing.show_encoder(shown.encoder, out / "simulated" / "encoder.safetensors")
+    printing.say("", "2. Training and evaluation")
+    printing.show_result(shown.result)
+    printing.say("", "3. Predictions for new simulated people")
+    printing.show_predictions(shown.predictions)
+    printing.say(NOTICE)
+
+
+@app.command()
+@with_options(without=("device",))
+def check(options: Any, data: Data, folds: Folds = None, as_json: Json = False) -> None:
+    """List what is in the data and what is wrong. Changes nothing."""
+    findings = lowtone.check(data, folds=folds, **options)
+    (printing.print_json if as_json else printing.show_findings)(findings)
+    if not findings.ready:
+        raise typer.Exit(BAD_INPUT)
+
+
+@app.command()
+@with_options()
+def pretrain(
+    options: Any,
+    data: Annotated[list[Path], typer.Argument(help="Folders of speakers, corpora or tables.")],
+    out: Annotated[Path, typer.Option(help="The encoder file to write.")],
+    method: Annotated[str | None, typer.Option(help="idl (default), cpc or simclr.")] = None,
+    sampling: Annotated[str | None, typer.Option(help="rs, ds or pis (default).")] = None,
+    augment: Annotated[
+        list[str] | None,
+        typer.Option(help="tm, fm, specaug, vtlp, noise, volume or channel. Repeat to combine."),
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Training steps in all.")] = None,
+    encoder: Annotated[str, typer.Option(help="Continue from this file, or `bundled`.")] = "none",
+    skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Pre-train an encoder on unlabelled speech."""
+    views = ",".join(augment).replace("+", ",").split(",") if augment else None
+    trained = lowtone.pretrain(
+        data,
+        out,
+        method=method,
+        sampling=sampling,
+        augment=views,
+        steps=steps,
+        encoder=encoder,
+        skip_bad=skip_bad,
+        overwrite=overwrite,
+        **options,
+    )
+    printing.show_encoder(trained, out)
+
+
+@app.command()
+@with_options()
+def train(
+    options: Any,
+    data: Annotated[Path, typer.Argument(help="A table with labels, or a known corpus.")],
+    out: Out,
+    encoder: Annotated[
+        str | None, typer.Option(help="An encoder file, `bundled` (default) or `none`.")
+    ] = None,
+    detector: Annotated[
+        str | None, typer.Option(help="fused (default), network, summary, foundation or all.")
+    ] = None,
+    folds: Folds = None,
+    repeats: Annotated[int | None, typer.Option(help="Cross-validations. Default: 1.")] = None,
+    skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a detector, measure it on held-out people and write a report."""
+    result = lowtone.train(
+        data,
+        out,
+        encoder=encoder,
+        detector=detector,
+        folds=folds,
+        repeats=repeats,
+        skip_bad=skip_bad,
+        overwrite=overwrite,
+        **options,
+    )
+    printing.show_result(result)
+    printing.say(f"Model: {out / 'model.safetensors'}")
+
+
+@app.command()
+@with_options(without=("preset",))
+def evaluate(
+    options: Any,
+    model: ModelPath,
+    data: Annotated[Path, typer.Argument(help="Other people: a table or a known corpus.")],
+    out: Out,
+    split: Annotated[str | None, typer.Option(help="Only this split, such as `test`.")] = None,
+    skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure a finished model on other people."""
+    printing.show_result(
+        lowtone.evaluate(
+            model, data, out, split=split, skip_bad=skip_bad, overwrite=overwrite, **options
+        )
+    )
+
+
+@app.command()
+@with_options(without=_FINISHED)
+def predict(
+    options: Any,
+    model: ModelPath,
+    audio: Annotated[list[Path], typer.Argument(help="Files, folders or a table.")],
+    by_person: Annotated[
+        bool, typer.Option("--by-person", help="One score for each speaker or folder.")
+    ] = False,
+    start: Annotated[str | None, typer.Option(help="Use the audio from this time.")] = None,
+    end: Annotated[str | None, typer.Option(help="Use the audio up to this time.")] = None,
+    channel: Annotated[str | None, typer.Option(help="1 or left, 2 or right, and so on.")] = None,
+    turns: Annotated[Path | None, typer.Option(help="A file of who speaks when.")] = None,
+    participant: Annotated[str | None, typer.Option(help="Whose turns to use.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Score new recordings, declining those that cannot be judged."""
+    from lowtone.workflows.predict import predict_rows
+
+    if participant:
+        options["settings"]["data.participant"] = participant
+    part = {"start": start, "end": end, "channel": channel, "turns": turns}
+    rows = predict_rows(model, audio, part, options, by_person=by_person)
+    (printing.print_json if as_json else printing.show_predictions)(rows)
+
+
+@app.command()
+@with_options(without=("preset", "device", "jobs", "cluster"))
+def report(
+    options: Any,
+    predictions: Annotated[list[Path], typer.Argument(help="Any tool's tables, or run folders.")],
+    out: Out,
+    overwrite: Overwrite = False,
+) -> None:
+    """Report on one table of predictions, or compare several on the same people."""
+    assessment = lowtone.report(predictions, out, overwrite=overwrite, **options)
+    printing.show_verdict(assessment.metrics, assessment.verdict, out)
+
+
+app.command()(research.probe)
+app.command()(research.reproduce)
+
+
+@app.command()
+def export(
+    model: ModelPath,
+    out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
+    waveform: Annotated[
+        bool,
+        typer.Option("--waveform", help="Take audio and give a person's score (paper preset)."),
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a model's network ensemble as one ONNX file."""
+    from lowtone.workflows.export import export
+
+    printing.say(export(model, out, waveform=waveform, overwrite=overwrite))
+
+
+@app.command()
+@with_options(without=(*_FINISHED, "quiet"))
+def serve(
+    options: Any,
+    model: ModelPath,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+) -> None:
+    """Score recordings on a page that only this machine can open."""
+    from lowtone.web.server import serve
+
+    serve(model, port=port, ready=printing.show_address, **options)
+
+
+@app.command()
+def cache(clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
+    """Show where the feature cache is and its size, or clear it."""
+    from lowtone.data.cache import FeatureCache
+
+    features = FeatureCache()
+    if clear:
+        features.clear()
+    printing.say(f"{features.folder}: {features.size_bytes() / 1e6:,.1f} MB")
+
+
+def main() -> None:
+    try:
+        app(prog_name="lowtone")
+    except (LowtoneError, OSError) as error:
+        print(f"Error: {printing.plain(error)}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

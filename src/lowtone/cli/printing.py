@@ -1,0 +1,147 @@
+"""Results, in words that a clinician can read. Users' text is never taken for markup."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lowtone.models.encoder_file import PretrainedEncoder
+    from lowtone.workflows.check import Findings
+    from lowtone.workflows.results import Result
+
+DISCLAIMER = "These are research scores, not diagnoses."
+
+_FIGURES = {
+    "auroc": ("AUROC", "0.5 is chance, 1 is perfect"),
+    "sensitivity": ("Sensitivity", "depressed people who were found"),
+    "specificity": ("Specificity", "controls who were cleared"),
+    "macro_f1": ("Macro F1", "the paper's measure"),
+}
+
+
+def plain(text: object) -> str:
+    """Without control characters, by which a file's name could command the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text))
+
+
+def say(*paragraphs: object, indent: str = "") -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    for paragraph in paragraphs:
+        lines = textwrap.wrap(
+            plain(paragraph),
+            width,
+            break_long_words=False,
+            break_on_hyphens=False,
+            subsequent_indent=indent,
+        )
+        print("\n".join(lines))
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False, default=vars))
+
+
+def print_rows(rows: Iterable[Sequence[object]]) -> None:
+    cells = [list(map(plain, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def show_result(result: Result) -> None:
+    study, dataset = result.study, result.dataset
+    people = result.predictions["speaker"].nunique()
+    say(
+        f"Read {study.recordings} recordings ({duration(study.seconds or 0)}). "
+        f"{people} people were scored, by {study.design}."
+    )
+    if study.label_rule:
+        say(f"Counted as depressed: {study.label_rule}.")
+    if study.excluded:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in study.excluded.items())
+        say(f"Recordings left out: {kinds}. People lost by that: {study.excluded_people}.")
+    warnings = sum(problem.severity == "warning" for problem in dataset.problems)
+    if warnings or dataset.corrections:
+        say(f"run.json lists {warnings} warnings and {len(dataset.corrections)} notes on the data.")
+    show_verdict(result.metrics, result.verdict, result.folder)
+
+
+def show_verdict(metrics: dict[str, Any], verdict: list[str], folder: Path) -> None:
+    rows = [("", "", "95% interval", "")]
+    for name, (title, meaning) in _FIGURES.items():
+        figure = metrics.get(name)
+        if figure and None not in (figure["value"], figure["low"], figure["high"]):
+            interval = f"{figure['low']:.2f} to {figure['high']:.2f}"
+            rows.append((title, f"{figure['value']:.2f}", interval, meaning))
+    if len(rows) > 1:
+        print()
+        print_rows(rows)
+    say("", *(f"- {sentence}" for sentence in verdict), indent="  ")
+    say("", f"Report: {folder / 'report.html'}")
+
+
+def show_encoder(encoder: PretrainedEncoder, out: Path) -> None:
+    record = encoder.record
+    say(
+        f"Pre-trained on {duration(record['seconds'])} of speech from {record['speakers']} "
+        f"speakers. The validation loss is {record['validation_loss']:.3f}; an encoder that "
+        f"cannot tell segments apart scores {record['collapse_loss']:.3f}.",
+        *record["notes"],
+        f"Encoder: {out}",
+    )
+
+
+def show_predictions(predictions: list[dict[str, Any]]) -> None:
+    rows = [("Recording", "Score", "Threshold", "", "")]
+    for each in predictions:
+        name = _from_here(each["path"]) + (f" ({each['speaker']})" if "speaker" in each else "")
+        if each["probability"] is None:
+            rows.append((name, "", "", "declined", each["reason"]))
+        else:
+            side = "above" if each["prediction"] else "below"
+            figures = f"{each['probability']:.2f}", f"{each['threshold']:.2f}"
+            rows.append((name, *figures, side, " ".join(each["warnings"])))
+    print_rows(rows)
+    say("", DISCLAIMER)
+
+
+def show_findings(findings: Findings) -> None:
+    say(
+        f"Usable in this {findings.layout}: {findings.speakers} speakers, {findings.recordings} "
+        f"recordings, {duration(findings.seconds)}."
+    )
+    for title, counts in (("People", findings.classes), ("Splits", findings.splits)):
+        if counts:
+            say(f"{title}: {', '.join(f'{count} {name}' for name, count in counts.items())}.")
+    if findings.label_rule:
+        say(f"Counted as depressed: {findings.label_rule}.")
+    if findings.design:
+        say(f"`train` would estimate performance by {findings.design}.")
+    if not findings.classes:
+        say("There are no labels, so it serves `pretrain` and `predict` but not `train`.")
+    say(*(f"note: {text}" for text in findings.corrections), indent="  ")
+    say(*(f"{problem.severity}: {problem}" for problem in findings.problems), indent="  ")
+    stopping = sum(problem.severity != "warning" for problem in findings.problems)
+    say(f"Problems to mend before training: {stopping}." if stopping else "Nothing stops training.")
+
+
+def show_address(url: str) -> None:
+    print(f"Open {url} in a browser on this machine. Ctrl-C stops it.", flush=True)
+
+
+def _from_here(path: str) -> str:
+    return (
+        str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
+    )

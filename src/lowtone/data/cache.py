@@ -1,0 +1,125 @@
+"""The feature cache: one checksummed file a recording, keyed by its content and the settings."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from filelock import FileLock, Timeout
+
+from lowtone.audio.analysis import ANALYSIS_VERSION, Analysis, analyse
+from lowtone.audio.archive import content_hash
+from lowtone.audio.quality import Conditions
+from lowtone.audio.source import Source
+from lowtone.errors import AudioError
+from lowtone.files import private_folder
+from lowtone.tensor_file import Arrays, digest, read_if_intact, write_tensors
+
+Entry = tuple[Arrays, dict[str, Any]]
+
+_FEATURES, _SCRATCH = "lowtone-features", "lowtone-scratch"
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("LOWTONE_CACHE")
+    return (
+        Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("lowtone")
+    )
+
+
+def content_of(source: Source) -> str:
+    """The hash of the source's bytes. Many rows may name one file, which is read once."""
+    try:
+        status = source.path.stat()
+    except OSError:
+        return content_hash(source)
+    stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _remembered_hash(source.path, source.member, stamp)
+
+
+@lru_cache(maxsize=65_536)
+def _remembered_hash(path: Path, member: str | None, stamp: tuple[int, ...]) -> str:
+    return content_hash(Source(path, member))
+
+
+@dataclass(frozen=True)
+class FeatureCache:
+    """Runs can share it: an entry appears whole or not at all, and a damaged one is made again."""
+
+    folder: Path = field(default_factory=cache_folder)
+
+    def analysis(self, source: Source, content: str, *, pitch: bool) -> Analysis:
+        arrays, facts = self.fetch(
+            source, content, ("analysis", pitch), lambda: _pack(analyse(source, pitch=pitch))
+        )
+        tracks: dict[str, Any] = {"pitch_hz": None, "periodicity": None, **arrays}
+        return Analysis(
+            **tracks,
+            conditions=Conditions(**facts["conditions"]),
+            fingerprint=facts["fingerprint"],
+            warnings=tuple(facts["warnings"]),
+        )
+
+    def fetch(
+        self, source: Source, content: str, settings: object, compute: Callable[[], Entry]
+    ) -> Entry:
+        """What `compute` gives for `source`, whose bytes hashed to `content`."""
+        key = digest(ANALYSIS_VERSION, content, source.channel, source.spans, settings)
+        path = self.folder / _FEATURES / key[:2] / f"{key}.safetensors"
+        if entry := read_if_intact(path, "features"):
+            return entry
+        entry = compute()
+        if content_of(source) != content:
+            raise AudioError("It changed while lowtone was reading it.")
+        private_folder(self._own_folder(_FEATURES) / key[:2])
+        write_tensors(path, "features", *entry, durable=False)
+        return entry
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for one run's banks. What killed runs left behind is removed first."""
+        root = self._own_folder(_SCRATCH)
+        with FileLock(root / "sweep.lock"):
+            self._sweep()
+            folder = Path(tempfile.mkdtemp(dir=root))
+            in_use = FileLock(folder / "lock")
+            in_use.acquire()
+        try:
+            yield folder
+        finally:
+            in_use.release()
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def size_bytes(self) -> int:
+        files = (file for name in (_FEATURES, _SCRATCH) for file in (self.folder / name).rglob("*"))
+        return sum(file.stat().st_size for file in files if file.is_file())
+
+    def clear(self) -> None:
+        """Remove what lowtone wrote and no run is using; the folder may hold other things."""
+        shutil.rmtree(self.folder / _FEATURES, ignore_errors=True)
+        with FileLock(self._own_folder(_SCRATCH) / "sweep.lock"):
+            self._sweep()
+
+    def _own_folder(self, name: str) -> Path:
+        return private_folder(private_folder(self.folder) / name)
+
+    def _sweep(self) -> None:
+        for folder in (self.folder / _SCRATCH).glob("tmp*"):
+            with suppress(Timeout, FileNotFoundError), FileLock(folder / "lock", timeout=0):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _pack(analysis: Analysis) -> Entry:
+    arrays = {name: x for name, x in vars(analysis).items() if isinstance(x, np.ndarray)}
+    return arrays, {
+        "conditions": asdict(analysis.conditions),
+        "fingerprint": analysis.fingerprint,
+        "warnings": analysis.warnings,
+    }

@@ -1,0 +1,184 @@
+"""Dividing people, never recordings, into folds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lowtone.config import EvaluationSettings
+from lowtone.data.dataset import Recording
+from lowtone.errors import LowtoneError
+from lowtone.jobs import derive_seed
+
+INNER_FOLDS = 5
+# One to train on and one to calibrate on.
+FEWEST_TRAINING_PEOPLE = 2
+
+CLASSES = ("control", "depressed")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Some of a cohort's cases: their positions in it, their labels and whose they are."""
+
+    cases: np.ndarray
+    labels: np.ndarray
+    speakers: np.ndarray
+
+    @classmethod
+    def of(cls, cases: Sequence[Recording]) -> "Labelled":
+        labels = np.array([case.label for case in cases], int)
+        return cls(np.arange(len(cases)), labels, np.array([case.speaker for case in cases]))
+
+    def where(self, chosen: np.ndarray) -> "Labelled":
+        return Labelled(self.cases[chosen], self.labels[chosen], self.speakers[chosen])
+
+    def people_by_class(self) -> list[int]:
+        return [len(set(self.speakers[self.labels == label])) for label in (0, 1)]
+
+
+@dataclass(frozen=True)
+class Fold:
+    development: Labelled
+    # Positions only: a held-out person's label goes nowhere near training.
+    held_out: np.ndarray
+    # Both count from 1; 0 is the model that is saved.
+    repeat: int = 0
+    number: int = 0
+    # Which of `development` the table marks as validation.
+    given_validation: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    design: str
+    # Empty when `final` holds out a test split.
+    folds: list[Fold]
+    final: Fold
+
+
+def plan_evaluation(cases: Sequence[Recording], settings: EvaluationSettings, seed: int) -> Plan:
+    """How to estimate performance, given one recording of each case."""
+    everyone = Labelled.of(cases)
+    require_both_classes(everyone, "The cohort")
+    splits = np.array([case.split for case in cases])
+    if settings.scheme == "auto" and (splits == "test").any():
+        _refuse_repeats(settings, "a test split")
+        test = splits == "test"
+        _require_apart(everyone, test, "the test split and the training people")
+        require_both_classes(everyone.where(test), "The test split")
+        validation = splits[~test] == "validation"
+        final = Fold(everyone.where(~test), np.flatnonzero(test), given_validation=validation)
+        plan = Plan("the table's test split", [], final)
+    else:
+        design, assignments = _assignments(cases, everyone, settings, seed)
+        folds = []
+        for repeat, assignment in enumerate(assignments, 1):
+            for number, name in enumerate(sorted(set(assignment), key=_natural), 1):
+                held = assignment == name
+                _require_apart(everyone, held, "two folds or sites")
+                folds.append(Fold(everyone.where(~held), np.flatnonzero(held), repeat, number))
+        plan = Plan(design, folds, Fold(everyone, np.array([], int)))
+    for fold in [plan.final, *plan.folds]:
+        _require_enough(fold.development, FEWEST_TRAINING_PEOPLE, "Training")
+    return plan
+
+
+def member_splits(
+    fold: Fold, members: int, seed: int, *, shared: bool
+) -> Iterator[tuple[Labelled, Labelled]]:
+    """Each member's training and validation people, from inside the fold's development people.
+
+    Members take turns, so that everyone gets a score from a member that never saw them. With
+    `shared`, as in the paper, all validate on the same people: the table's, if it names them.
+    """
+    people, given = fold.development, fold.given_validation
+    if shared and given is not None and given.any():
+        _require_apart(people, given, "the training and validation splits")
+        require_both_classes(people.where(given), "The validation split")
+        require_both_classes(people.where(~given), "The training split")
+        yield from [(people.where(~given), people.where(given))] * members
+        return
+    count = min(INNER_FOLDS, *people.people_by_class())
+    for member in range(members):
+        shuffle, turn = (0, 0) if shared else divmod(member, count)
+        held = stratified_folds(people, count, derive_seed(seed, shuffle)) == turn
+        require_both_classes(people.where(~held), "An inner training fold")
+        yield people.where(~held), people.where(held)
+
+
+def stratified_folds(labelled: Labelled, count: int, seed: int) -> np.ndarray:
+    """A fold for each case. People are dealt out in turn: controls, mixed, then depressed."""
+    _, person = np.unique(labelled.speakers, return_inverse=True)
+    share = np.bincount(person, labelled.labels) / np.bincount(person)
+    stratum = np.floor(share) + np.ceil(share)
+    order = np.lexsort((np.random.default_rng(seed).random(len(share)), stratum))
+    return (np.argsort(order) % count)[person]
+
+
+def require_both_classes(labelled: Labelled, what: str) -> None:
+    counts = labelled.people_by_class()
+    if not any(counts):
+        raise LowtoneError(f"{what} has no usable recordings.")
+    if not all(counts):
+        raise LowtoneError(
+            f"{what} has a single class: all {max(counts)} people are "
+            f"{CLASSES[counts[1] > 0]}. It needs both depressed and control people."
+        )
+
+
+def _assignments(
+    cases: Sequence[Recording], everyone: Labelled, settings: EvaluationSettings, seed: int
+) -> tuple[str, list[np.ndarray]]:
+    """The design in words and, for each repeat, a fold for each case."""
+    if settings.scheme == "leave-one-site-out":
+        sites = _given([case.covariates.get("site") for case in cases], "site", settings)
+        return f"leave-one-site-out cross-validation over {len(set(sites))} sites", [sites]
+    if settings.scheme == "auto" and any(case.fold for case in cases):
+        folds = _given([case.fold for case in cases], "fold", settings)
+        return f"cross-validation over the table's {len(set(folds))} folds of people", [folds]
+    _require_enough(everyone, settings.folds, f"{settings.folds}-fold cross-validation")
+    design = f"{settings.folds}-fold cross-validation over people"
+    if settings.repeats > 1:
+        design += f", repeated {settings.repeats} times"
+    seeds = [derive_seed(seed, repeat) for repeat in range(settings.repeats)]
+    return design, [stratified_folds(everyone, settings.folds, each) for each in seeds]
+
+
+def _given(values: Sequence[object], column: str, settings: EvaluationSettings) -> np.ndarray:
+    _refuse_repeats(settings, f"a {column} for each person")
+    if None in values or len(set(values)) < 2:
+        raise LowtoneError(
+            f"Holding out each {column} needs a `{column}` for everyone and at least two "
+            "different ones. Fill the column in, or --set evaluation.scheme=cross-validation."
+        )
+    return np.array(list(map(str, values)))
+
+
+def _natural(name: object) -> tuple[int, str]:
+    return len(str(name)), str(name)
+
+
+def _refuse_repeats(settings: EvaluationSettings, given: str) -> None:
+    if settings.repeats > 1 or settings.folds != EvaluationSettings().folds:
+        raise LowtoneError(
+            f"The data gives {given}, so --folds and --repeats would do nothing. Leave them "
+            "out, or draw new folds with --set evaluation.scheme=cross-validation."
+        )
+
+
+def _require_apart(labelled: Labelled, held: np.ndarray, sides: str) -> None:
+    if both := sorted(set(labelled.speakers[held]) & set(labelled.speakers[~held])):
+        raise LowtoneError(
+            f"Speaker {both[0]} is in {sides}, which would leak their voice into training. "
+            "Keep each person on one side."
+        )
+
+
+def _require_enough(labelled: Labelled, fewest: int, purpose: str) -> None:
+    controls, depressed = labelled.people_by_class()
+    if min(controls, depressed) < fewest:
+        raise LowtoneError(
+            f"{purpose} needs at least {fewest} people of each class, but has {depressed} "
+            f"depressed and {controls} control. Add people, or change --folds."
+        )

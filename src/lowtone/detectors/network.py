@@ -1,0 +1,65 @@
+"""The CNN-LSTM as a detector."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lowtone.audio.front_end import cut, network_inputs, row_count
+from lowtone.config import Settings
+from lowtone.detectors.base import Clip, Scorer
+from lowtone.errors import LowtoneError
+from lowtone.models.device import pick_device
+from lowtone.models.network import DepAudioNet, load_weights
+from lowtone.tensor_file import Arrays
+from lowtone.training.augment import Augmenter
+from lowtone.training.finetune import fine_tune, segment_logits
+from lowtone.training.task import Fitted, Task
+
+_REGIMES = {
+    "balanced": "on random crops, drawn equally from both classes and from each person",
+    "crop": "on everyone's speech cropped to the shortest, with equally many segments a class",
+    "whole": "on all segments",
+}
+
+
+class NetworkDetector:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._device = pick_device(settings.compute)
+        self.needs_pitch = settings.front_end.prosody
+        if Augmenter(settings.train.augment, log_mel=settings.front_end.mel == "log").needs_audio:
+            raise LowtoneError("train.augment takes only tm, fm, specaug and channel.")
+
+    def describe(self, clips: Sequence[Clip]) -> np.ndarray:
+        return network_inputs([clip.analysis for clip in clips], self._settings.front_end).rows
+
+    def fit(self, task: Task) -> Fitted:
+        return fine_tune(task, self._settings)
+
+    def network(self, weights: Arrays) -> DepAudioNet:
+        network = DepAudioNet(row_count(self._settings.front_end), self._settings.network.pooling)
+        load_weights(network, weights)
+        return network.to(self._device).eval()
+
+    def scorer(self, weights: Arrays) -> Scorer:
+        network = self.network(weights)
+        by_votes = self._settings.train.decision == "votes"
+
+        def score(rows: np.ndarray) -> float:
+            logits = segment_logits(network, rows, cut(len(rows), self._settings.front_end)).numpy()
+            return float(np.mean(logits > 0 if by_votes else logits, dtype=np.float64))
+
+        return score
+
+    def method(self) -> str:
+        front_end, train = self._settings.front_end, self._settings.train
+        rows = "40 log mel bands" if front_end.mel == "log" else "the power in 40 mel bands"
+        rows += " and tracks of pitch, voicing and pauses" * front_end.prosody
+        start = "from scratch" if train.encoder.lower() == "none" else "from a pre-trained encoder"
+        epochs = f" for {train.epochs} epochs" * (train.regime != "balanced")
+        views = f" (augmentation: {', '.join(train.augment)})" * bool(train.augment)
+        return (
+            f"The network, a convolution and two LSTM layers, heard 3.84 s segments as {rows}. "
+            f"It was trained {start} with Adam (rate {train.learning_rate:g}, batches of "
+            f"{train.batch_size}){epochs} {_REGIMES[train.regime]}{views}."
+        )

@@ -1,0 +1,39 @@
+"""Named voice measures and a linear model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lowtone.audio.measures import MEASURES, measure_voice
+from lowtone.config import Settings
+from lowtone.detectors.base import Clip, Scorer
+from lowtone.tensor_file import Arrays
+from lowtone.training.linear import fit_linear, linear_scores
+from lowtone.training.task import Fitted, Task
+
+# In log odds for each standard deviation of a measure. Fixed: small cohorts cannot choose it.
+PRIOR_DEVIATION = 0.5
+
+
+class SummaryDetector:
+    needs_pitch = True
+
+    def __init__(self, settings: Settings) -> None:
+        pass
+
+    def describe(self, clips: Sequence[Clip]) -> np.ndarray:
+        return measure_voice([clip.analysis for clip in clips])[None]
+
+    def fit(self, task: Task) -> Fitted:
+        values = task.bank.rows[task.training.cases]
+        return Fitted(fit_linear(values, task.training, PRIOR_DEVIATION))
+
+    def scorer(self, weights: Arrays) -> Scorer:
+        return lambda values: float(linear_scores(weights, values)[0])
+
+    def method(self) -> str:
+        return (
+            f"The summary detector was a class-balanced logistic regression with a fixed ridge "
+            f"penalty on {len(MEASURES)} standardised measures of pitch, timing, energy, voice "
+            "quality and spectrum."
+        )

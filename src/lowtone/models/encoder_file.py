@@ -1,0 +1,77 @@
+"""A pre-trained encoder, with the front end that it was trained on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lowtone.config import FrontEnd, NetworkSettings, PretrainSettings, Settings
+from lowtone.errors import LowtoneError
+from lowtone.tensor_file import Arrays, nest, read_tensors, unnest, write_tensors
+
+BUNDLED = Path(__file__).with_name("bundled_encoder.safetensors")
+
+
+@dataclass(frozen=True)
+class PretrainedEncoder:
+    # Under `scaling.`, `encoder.` and the names of the method's head.
+    weights: Arrays
+    front_end: FrontEnd
+    # None for a user's own module, which only they can rebuild.
+    network: NetworkSettings | None
+    pretrain: PretrainSettings
+    # Hashes of the audio that it learnt from: see `audio_hashes`.
+    heard: np.ndarray
+    # How it was made and how well it learnt. No names or paths.
+    record: dict[str, Any]
+
+    def save(self, path: Path) -> None:
+        description = {
+            "front_end": self.front_end.model_dump(),
+            "network": self.network.model_dump() if self.network else None,
+            "pretrain": self.pretrain.model_dump(mode="json"),
+            "record": self.record,
+        }
+        arrays = {**nest("weights", self.weights), "heard": self.heard}
+        write_tensors(path, "encoder", arrays, description)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "PretrainedEncoder":
+        arrays, stored = read_tensors(BUNDLED if path == "bundled" else Path(path), "encoder")
+        return cls(
+            unnest("weights", arrays),
+            FrontEnd(**stored["front_end"]),
+            NetworkSettings(**stored["network"]) if stored["network"] else None,
+            PretrainSettings(**stored["pretrain"]),
+            arrays["heard"],
+            stored["record"],
+        )
+
+
+def load_matching(name: str, settings: Settings) -> PretrainedEncoder | None:
+    """The encoder that `name` stands for, refused unless it hears what `settings` would feed it."""
+    if name.lower() == "none":
+        return None
+    encoder = PretrainedEncoder.load(name)
+    if encoder.network is None:
+        raise LowtoneError(f"{name} holds your own module's weights, not lowtone's network.")
+    differences = [
+        f"{section}.{key}={value} (not {getattr(getattr(settings, section), key)})"
+        for section in ("front_end", "network")
+        for key, value in getattr(encoder, section)
+        if value != getattr(getattr(settings, section), key)
+    ]
+    if differences:
+        raise LowtoneError(
+            f"The encoder {name} does not match these settings: it was made with "
+            f"{', '.join(differences)}. Use the preset and settings that made it "
+            f"(--preset {encoder.record['preset']}), or another encoder, or none."
+        )
+    return encoder
+
+
+def audio_hashes(hashes: Iterable[str]) -> np.ndarray:
+    """The first 64 bits of each: enough to recognise audio again, and nothing of its owner."""
+    return np.array([int(text[:16], 16) for text in hashes], np.uint64)

@@ -1,0 +1,158 @@
+"""Augmentations. Each takes a batch, draws afresh from torch's generator and returns a copy."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from lowtone.audio.mel import BANDS
+from lowtone.audio.source import SAMPLE_RATE
+from lowtone.errors import LowtoneError
+
+# Where on the way from audio to the network an augmentation acts.
+Stage = Literal["waveform", "filters", "log mel", "scaled"]
+
+VTLP_BOUNDARY_HZ = 4800
+_NOISE_POOL_SAMPLES = 1 << 22
+_NEPERS_PER_DB = math.log(10) / 10
+
+
+def time_mask(segments: Tensor, frames: int = 20) -> Tensor:
+    """TM for [batch, frames, rows]: one mask at a uniform start, filled with the mean."""
+    batch, length, _ = segments.shape
+    masked = _inside(torch.randint(length, (batch, 1)), torch.tensor(frames), length)
+    return _fill(segments, masked[:, :, None])
+
+
+def frequency_mask(segments: Tensor) -> Tensor:
+    """FM for [batch, frames, rows]: two masks of 0 to 4 mel bands."""
+    batch, _, rows = segments.shape
+    return _fill(segments, _narrow_masks(batch, min(rows, BANDS), rows)[:, None, :])
+
+
+def spec_augment(segments: Tensor) -> Tensor:
+    """A time warp of up to 5 frames, then two narrow masks in frequency and two in time."""
+    batch, length, _ = segments.shape
+    masked = _narrow_masks(batch, length, length)
+    return _fill(frequency_mask(time_warp(segments)), masked[:, :, None])
+
+
+def time_warp(segments: Tensor, frames: int = 5) -> Tensor:
+    """Move one point of each segment by up to `frames`, stretching both sides to follow."""
+    batch, length, _ = segments.shape
+    last = length - 1
+    point = torch.randint(frames + 1, last - frames, (batch, 1))
+    moved = point + torch.randint(-frames, frames + 1, (batch, 1))
+    return _interpolate(segments, _bend(torch.arange(length), moved, point, last))
+
+
+def add_noise(waveforms: Tensor, snr_db: tuple[float, float] = (5, 20)) -> Tensor:
+    """Gaussian noise on [batch, samples], at a ratio to each waveform's own power."""
+    batch, samples = waveforms.shape
+    # Stretches of one long draw cost a tenth of drawing each anew.
+    pool = _noise_pool(max(_NOISE_POOL_SAMPLES, 2 * samples)).unfold(0, samples, 1)
+    noise = pool.index_select(0, torch.randint(len(pool), (batch,))).to(waveforms)
+    level = torch.linalg.vector_norm(waveforms, dim=1, keepdim=True) / math.sqrt(samples)
+    gain = level * 10 ** (-_uniform(snr_db, batch, 1).to(waveforms) / 20)
+    return noise.mul_(gain).add_(waveforms)
+
+
+def change_volume(waveforms: Tensor, gain: tuple[float, float] = (0.5, 2)) -> Tensor:
+    """A gain for each of [batch, samples]."""
+    return waveforms * _uniform(gain, len(waveforms), 1).to(waveforms)
+
+
+def warp_filters(filters: Tensor, factor: tuple[float, float] = (0.9, 1.1)) -> Tensor:
+    """VTLP for mel filters [batch, bins, bands]: they then hear frequency f as factor × f.
+
+    Above the boundary the warp bends to leave the top frequency in place (Jaitly and Hinton).
+    """
+    batch, bins, _ = filters.shape
+    factors = _uniform(factor, batch, 1)
+    knee = VTLP_BOUNDARY_HZ / (SAMPLE_RATE / 2) * (bins - 1) * factors.clamp(max=1) / factors
+    return _interpolate(filters, _bend(torch.arange(bins), knee, knee * factors, bins - 1))
+
+
+def change_channel(segments: Tensor, snr_db: tuple[float, float] = (15, 50)) -> Tensor:
+    """Another microphone and room for log mel [batch, frames, rows]; prosody rows stay."""
+    batch = len(segments)
+    shapes = torch.cos(torch.arange(4)[:, None] * torch.linspace(0, math.pi, BANDS))
+    colour_db = 1.5 * torch.randn(batch, 1, 4) @ shapes
+    noise_db = 3 * torch.randn(batch, 1, 4) @ shapes - _uniform(snr_db, batch, 1, 1)
+    colour, noise = ((x * _NEPERS_PER_DB).exp().to(segments) for x in (colour_db, noise_db))
+    mel = torch.addcmul(noise, segments[..., :BANDS].exp(), colour).log_()
+    return torch.cat([mel, segments[..., BANDS:]], dim=2)
+
+
+AUGMENTATIONS: dict[str, tuple[Stage, Callable[[Tensor], Tensor]]] = {
+    "tm": ("scaled", time_mask),
+    "fm": ("scaled", frequency_mask),
+    "specaug": ("scaled", spec_augment),
+    "vtlp": ("filters", warp_filters),
+    "noise": ("waveform", add_noise),
+    "volume": ("waveform", change_volume),
+    "channel": ("log mel", change_channel),
+}
+
+
+class Augmenter:
+    """Named augmentations, applied stage by stage and within a stage in the order given."""
+
+    def __init__(self, names: Iterable[str], *, log_mel: bool) -> None:
+        names = [name.lower() for name in names]
+        if unknown := [name for name in names if name not in AUGMENTATIONS]:
+            raise LowtoneError(
+                f"There is no augmentation {unknown[0]!r}. Choose from {', '.join(AUGMENTATIONS)}."
+            )
+        self._steps = [AUGMENTATIONS[name] for name in names]
+        stages = {stage for stage, _ in self._steps}
+        if "log mel" in stages and not log_mel:
+            raise LowtoneError("The `channel` augmentation needs front_end.mel=log.")
+        self.needs_audio = bool(stages & {"waveform", "filters"})
+
+    def __call__(self, stage: Stage, batch: Tensor) -> Tensor:
+        for its_stage, augmentation in self._steps:
+            if its_stage == stage:
+                batch = augmentation(batch)
+        return batch
+
+
+@cache
+def _noise_pool(samples: int) -> Tensor:
+    return torch.randn(samples, generator=torch.Generator().manual_seed(0))
+
+
+def _uniform(bounds: tuple[float, float], *shape: int) -> Tensor:
+    return torch.empty(shape).uniform_(*bounds)
+
+
+def _inside(starts: Tensor, widths: Tensor, length: int) -> Tensor:
+    """[batch, length]: whether each position is in any of [batch, masks]."""
+    offsets = torch.arange(length) - starts[..., None]
+    return ((offsets >= 0) & (offsets < widths[..., None])).any(1)
+
+
+def _narrow_masks(batch: int, within: int, length: int) -> Tensor:
+    widths = torch.randint(5, (batch, 2))
+    return _inside((torch.rand(batch, 2) * (within - widths + 1)).long(), widths, length)
+
+
+def _fill(segments: Tensor, masked: Tensor) -> Tensor:
+    return torch.where(masked.to(segments.device), segments.mean((1, 2), keepdim=True), segments)
+
+
+def _bend(x: Tensor, knee_x: Tensor, knee_y: Tensor, end: int) -> Tensor:
+    """Two straight lines, from (0, 0) through the knee to (end, end)."""
+    upper = end - (end - x) * (end - knee_y) / (end - knee_x)
+    return torch.where(x <= knee_x, x * knee_y / knee_x, upper)
+
+
+def _interpolate(values: Tensor, positions: Tensor) -> Tensor:
+    """[batch, length, width] read at fractional [batch, length] positions."""
+    positions = positions.to(values.device)
+    below = positions.long().clamp(0, values.shape[1] - 2)
+    item = torch.arange(len(values), device=values.device)[:, None]
+    return values[item, below].lerp(values[item, below + 1], (positions - below)[..., None])

@@ -1,0 +1,113 @@
+"""Fine-tuning one member of the ensemble."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from lowtone.config import Settings
+from lowtone.data.bank import gather
+from lowtone.errors import LowtoneError
+from lowtone.models.device import autocast, pick_device, repeatable
+from lowtone.models.network import DepAudioNet, load_weights, weights_of
+from lowtone.tensor_file import Arrays
+from lowtone.training.augment import Augmenter
+from lowtone.training.corpus import cut_cases, in_chunks
+from lowtone.training.optimiser import Optimiser
+from lowtone.training.regimes import REGIMES, Examples, balanced_crops
+from lowtone.training.task import Fitted, Task
+
+# Validation that only draws a curve needs no more than this.
+CURVE_CROPS = 100
+
+
+def fine_tune(task: Task, settings: Settings) -> Fitted:
+    device, train, start = pick_device(settings.compute), settings.train, task.encoder
+    rng = np.random.default_rng(task.seed)
+    course = REGIMES[train.regime](task.bank, task.training, settings, rng)
+    steps = course.round_count * course.round_steps
+    augment = Augmenter(train.augment, log_mel=settings.front_end.mel == "log")
+    frozen = start is not None and train.transfer == "all"
+
+    # One thread whatever the machine: members run side by side, and `--jobs` changes no result.
+    with repeatable(task.seed, 1, device):
+        network = DepAudioNet(task.bank.width, settings.network.pooling)
+        if start is not None:
+            load_weights(network, transferred(start, everything=frozen), strict=False)
+        if not frozen:
+            network.scaling.fit(in_chunks(task.bank.rows, course.sample.segments))
+        optimiser = Optimiser(network.to(device), train, steps, course.round_steps)
+        validate = _validator(task, settings)
+        best, best_f1, curve, step = weights_of(network), -1.0, [], 0
+        for examples in course.rounds:
+            network.train()
+            network.encoder.norm.train(not frozen)
+            total = torch.zeros((), device=device)
+            for first in range(0, len(examples.labels), train.batch_size):
+                batch = examples.take(slice(first, first + train.batch_size))
+                rows = torch.from_numpy(gather(task.bank.rows, batch.segments)).to(device)
+                scaled = augment("scaled", network.scaling(augment("log mel", rows)))
+                with autocast(settings.compute):
+                    loss = _loss(network.classify(scaled), batch.labels)
+                optimiser.descend(loss, step)
+                total += loss.detach()
+                step += 1
+                task.tick(step / steps)
+            if not math.isfinite(total.item()):
+                raise LowtoneError("Fine-tuning diverged. Lower train.learning_rate.")
+            validation_loss, f1 = validate(network)
+            curve.append((step, total.item() / course.round_steps, validation_loss))
+            if f1 is None or f1 > best_f1:
+                best, best_f1 = weights_of(network), f1 or 0.0
+    return Fitted(best, np.array(curve) if curve else None)
+
+
+def transferred(start: Arrays, *, everything: bool) -> Arrays:
+    """The paper copies the convolution, the batch norm's scale and shift, and the LSTM."""
+    if everything:
+        return {name: x for name, x in start.items() if name.startswith(("encoder.", "scaling."))}
+    learnt = ("encoder.conv.", "encoder.norm.weight", "encoder.norm.bias", "encoder.lstm.")
+    return {name: x for name, x in start.items() if name.startswith(learnt)}
+
+
+def segment_logits(network: DepAudioNet, rows: np.ndarray, segments: np.ndarray) -> torch.Tensor:
+    device = network.scaling.mean.device
+    network.eval()
+    with torch.no_grad():
+        chunks = [network(torch.from_numpy(x).to(device)) for x in in_chunks(rows, segments)]
+    return torch.cat(chunks).cpu()
+
+
+def macro_f1(labels: np.ndarray, decisions: np.ndarray) -> float:
+    wrong = (labels != decisions).sum()
+    right = np.bincount(labels[labels == decisions], minlength=2)
+    return float(np.mean(2 * right / np.maximum(2 * right + wrong, 1)))
+
+
+def _loss(logits: torch.Tensor, labels: np.ndarray) -> torch.Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels).to(logits))
+
+
+def _validator(
+    task: Task, settings: Settings
+) -> Callable[[DepAudioNet], tuple[float, float | None]]:
+    """Gives the validation loss and, where it picks the epoch, the macro F1 over people."""
+    people, by_votes = task.validation, settings.train.decision == "votes"
+    if by_votes:
+        segments, owners = cut_cases(task.bank, people.cases, settings.front_end)
+        examples = Examples(segments, people.labels[owners])
+    else:
+        examples = balanced_crops(task.bank, people, CURVE_CROPS, np.random.default_rng(task.seed))
+
+    def validate(network: DepAudioNet) -> tuple[float, float | None]:
+        with autocast(settings.compute):
+            logits = segment_logits(network, task.bank.rows, examples.segments)
+        loss = _loss(logits, examples.labels).item()
+        if not by_votes:
+            return loss, None
+        shares = np.bincount(owners, logits.numpy() > 0) / np.bincount(owners)
+        return loss, macro_f1(people.labels, shares > 0.5)
+
+    return validate

@@ -1,0 +1,54 @@
+"""A strongly regularised logistic regression, for detectors that give one vector a person."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from lowtone.data.splits import Labelled
+from lowtone.tensor_file import Arrays
+
+# A person far outside the training range counts as merely extreme.
+LARGEST_Z = 3.0
+
+
+def case_weights(people: Labelled) -> np.ndarray:
+    """Both classes weigh the same, as do a class's people, and they add up to the people."""
+    weights = np.empty(len(people.labels))
+    for label in (0, 1):
+        chosen = people.labels == label
+        _, person, visits = np.unique(
+            people.speakers[chosen], return_inverse=True, return_counts=True
+        )
+        weights[chosen] = 1 / visits[person] / len(visits)
+    return weights * len(set(people.speakers)) / 2
+
+
+def fit_linear(values: np.ndarray, people: Labelled, prior_deviation: np.ndarray | float) -> Arrays:
+    """Fit [cases, features], NaN where missing, with a Gaussian prior on each z-score's weight."""
+    known = np.ma.masked_invalid(values)
+    deviation = known.std(0).filled(0)
+    model = {
+        "mean": known.mean(0).filled(0),
+        "deviation": np.where(deviation > 1e-9, deviation, np.inf),
+    }
+    design = _z_scores(model, values) * prior_deviation
+    weights, labels = case_weights(people), people.labels
+
+    def penalised_loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        slopes = parameters[1:]
+        logits = parameters[0] + design @ slopes
+        errors = weights * (expit(logits) - labels)
+        loss = weights @ (np.logaddexp(0, logits) - labels * logits) + slopes @ slopes / 2
+        return loss, np.r_[errors.sum(), errors @ design + slopes]
+
+    best = minimize(penalised_loss, np.zeros(design.shape[1] + 1), jac=True, method="L-BFGS-B").x
+    return model | {"intercept": best[:1], "slopes": best[1:] * prior_deviation}
+
+
+def linear_scores(model: Arrays, values: np.ndarray) -> np.ndarray:
+    return _z_scores(model, values) @ model["slopes"] + model["intercept"]
+
+
+def _z_scores(model: Arrays, values: np.ndarray) -> np.ndarray:
+    z = (values - model["mean"]) / model["deviation"]
+    return np.clip(np.nan_to_num(z), -LARGEST_Z, LARGEST_Z)

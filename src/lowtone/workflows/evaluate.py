@@ -1,0 +1,121 @@
+"""A finished model on other people."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from lowtone.audio.traits import oddities
+from lowtone.data.cohort import Cohort, stop_on
+from lowtone.data.dataset import Dataset
+from lowtone.data.load import load_dataset
+from lowtone.data.sheets import write_csv
+from lowtone.data.splits import Labelled, require_both_classes
+from lowtone.detectors.model import Model
+from lowtone.detectors.registry import needs_pitch
+from lowtone.errors import LowtoneError
+from lowtone.evaluation.assess import assess
+from lowtone.models.encoder_file import audio_hashes
+from lowtone.options import Options, resolve
+from lowtone.workflows.bench import open_bench
+from lowtone.workflows.describe import describe_cohort, in_column_order, measure_table
+from lowtone.workflows.outputs import Output
+from lowtone.workflows.results import (
+    EVALUATION_FILES,
+    Result,
+    is_simulated,
+    pretraining_overlap,
+    study_of,
+    write_record,
+)
+
+ODD_SHARE = 0.2
+
+
+def evaluate(
+    model: str | Path,
+    data: str | Path | pd.DataFrame,
+    out: str | Path,
+    *,
+    split: str | None = None,
+    skip_bad: bool = False,
+    overwrite: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Score everyone in `data`, or in its `split`, with the model's own threshold."""
+    settings, progress = resolve(options)
+    if settings.evaluation.target_sensitivity is not None:
+        raise LowtoneError("A model's threshold is fixed. Give a target sensitivity to `train`.")
+    out = Path(out).expanduser()
+    output = Output.folder(out, EVALUATION_FILES, overwrite=overwrite)
+    trained = Model.load(model, settings.compute)
+    dataset = _only(load_dataset(data, settings.data, labelled=True), split)
+    stop_on(dataset.problems, skip_bad=skip_bad)
+    require_both_classes(Labelled.of(dataset.recordings), "The cohort")
+
+    rows, measures, odd = [], [], []
+    with open_bench(settings.compute, progress) as bench:
+        cohort = bench.read(dataset, pitch=needs_pitch(trained.detectors), skip_bad=skip_bad)
+        require_both_classes(Labelled.of([case.first for case in cohort.cases]), "The cohort")
+        _refuse_training_audio(cohort, trained)
+        for described in describe_cohort(cohort, trained.detectors, bench):
+            rows.append(described.columns | trained.judge(described.features))
+            measures += list(described.features.get("summary", []))
+            odd.append(bool(oddities(described.traits, trained.reference["traits"])))
+
+    predictions = in_column_order(pd.DataFrame(rows))
+    study = study_of(
+        cohort,
+        design="evaluation of a finished model on other people",
+        methods=[
+            f"The model was trained beforehand on {trained.record['people']} other people "
+            f"(depressed: {trained.record['label_rule']}) and was applied unchanged, threshold "
+            "included.",
+            *trained.record["methods"],
+        ],
+        cautions=_cautions(cohort, trained, odd),
+        simulated=trained.record["simulated"] or is_simulated(cohort),
+        measures=measure_table(predictions, np.array(measures)) if measures else None,
+    )
+    assessment = assess(predictions, settings.evaluation, study, seed=settings.seed)
+    with output.claim(), output.publishing() as staged:
+        write_csv(predictions, staged / "predictions.csv")
+        write_record(staged / "run.json", cohort, settings, model=trained.record["run"])
+        assessment.write(staged)
+    return Result(out, assessment.metrics, predictions, assessment.verdict, study, cohort.dataset)
+
+
+def _only(dataset: Dataset, split: str | None) -> Dataset:
+    if split is None:
+        return dataset
+    chosen = [recording for recording in dataset.recordings if recording.split == split]
+    if not chosen:
+        raise LowtoneError(f"Nobody is in a {split!r} split. Splits are train, validation, test.")
+    return replace(dataset, recordings=chosen)
+
+
+def _refuse_training_audio(cohort: Cohort, model: Model) -> None:
+    recordings = cohort.recordings
+    seen = np.isin(audio_hashes(each.fingerprint for each in recordings), model.heard["training"])
+    if seen.any():
+        raise LowtoneError(
+            f"The model was trained on {seen.sum()} of these {len(seen)} recordings (the first is "
+            f"{recordings[seen.argmax()].recording.where}), so its score on them would mean "
+            "nothing. Remove those people, or choose the others with --split test."
+        )
+
+
+def _cautions(cohort: Cohort, model: Model, odd: Sequence[bool]) -> list[str]:
+    cautions = pretraining_overlap(cohort, np.arange(len(cohort.cases)), model.heard["pretraining"])
+    files = audio_hashes(each.content for each in cohort.recordings)
+    if shared := np.isin(files, model.heard["training_files"]).sum():
+        cautions.append(
+            f"{shared} recordings come from files of which the model trained on other parts. "
+            "If the speakers are the same, these figures are a leak."
+        )
+    if np.mean(odd) > ODD_SHARE:
+        cautions.append(f"{np.mean(odd):.0%} of this cohort's audio is unlike the training audio.")
+    return cautions

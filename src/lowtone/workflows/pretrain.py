@@ -1,0 +1,209 @@
+"""Pre-training an encoder on unlabelled speech."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from lowtone import __version__
+from lowtone.audio.decode import decode
+from lowtone.audio.front_end import join, network_inputs, power_gain
+from lowtone.audio.mel import HOP
+from lowtone.config import FrontEnd, Settings
+from lowtone.data.bank import BankWriter
+from lowtone.data.cache import FeatureCache
+from lowtone.data.cohort import Case, Cohort, examine, stop_on
+from lowtone.data.dataset import Dataset, Problem
+from lowtone.data.load import load_dataset
+from lowtone.jobs import cores
+from lowtone.models.device import pick_device
+from lowtone.models.encoder_file import PretrainedEncoder, audio_hashes, load_matching
+from lowtone.models.network import weights_of
+from lowtone.options import Options, resolve
+from lowtone.progress import Progress
+from lowtone.tensor_file import checksum, digest
+from lowtone.training.augment import Augmenter
+from lowtone.training.corpus import Corpus
+from lowtone.training.pretrain import Pretraining
+from lowtone.workflows.bench import Bench, open_bench
+from lowtone.workflows.outputs import Output, versions
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from torch import nn
+
+    Data = str | Path | pd.DataFrame
+
+# A batch of 20 small segments cannot keep more threads busy.
+MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Speech:
+    """A pre-training corpus, and what its encoders record about it."""
+
+    corpus: Corpus
+    heard: np.ndarray
+    fingerprint: str
+    seconds: float
+    notes: list[str]
+
+
+def pretrain(
+    data: Data | Sequence[Data],
+    out: str | Path,
+    *,
+    method: str | None = None,
+    sampling: str | None = None,
+    augment: Sequence[str] | None = None,
+    steps: int | None = None,
+    encoder: str | Path = "none",
+    module: nn.Module | None = None,
+    skip_bad: bool = False,
+    overwrite: bool = False,
+    **options: Unpack[Options],
+) -> PretrainedEncoder:
+    """Pre-train on folders, corpora or tables, and write the encoder to `out`.
+
+    `encoder` is a file, or `bundled`, to continue from. `module` takes the place of lowtone's
+    network: it maps [batch, 120, rows] to [batch, width], and is left holding the best weights.
+    """
+    flags = {
+        "pretrain.method": method,
+        "pretrain.sampling": sampling,
+        "pretrain.augment": [augment] if isinstance(augment, str) else augment,
+        "pretrain.steps": steps,
+    }
+    settings, progress = resolve(options, flags)
+    out = Path(out).expanduser()
+    output = Output.file(out, overwrite=overwrite)
+    pick_device(settings.compute)
+    views = Augmenter(settings.pretrain.augment, log_mel=settings.front_end.mel == "log")
+    start = load_matching(str(encoder), settings)
+    dataset = load_unlabelled(data, settings)
+
+    with open_bench(settings.compute, progress) as bench:
+        speech = prepare_speech(
+            dataset, settings.front_end, bench, audio=views.needs_audio, skip_bad=skip_bad
+        )
+        with output.claim():
+            threads = min(cores(settings.compute), MOST_THREADS)
+            trained = fit_encoder(speech, settings, output.work, progress, threads, start, module)
+            with output.publishing() as staged:
+                trained.save(staged / out.name)
+    return trained
+
+
+def load_unlabelled(data: Data | Sequence[Data], settings: Settings) -> Dataset:
+    """Speakers of different sources stay apart, and a test split is left for testing."""
+    sources: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
+    merged = Dataset([])
+    for number, source in enumerate(sources):
+        dataset = load_dataset(source, settings.data, labelled=False)
+        kept = [recording for recording in dataset.recordings if recording.split != "test"]
+        if left_out := len(dataset.recordings) - len(kept):
+            merged.corrections.append(f"{left_out} recordings of the test split were left out.")
+        merged.recordings += [replace(r, speaker=f"{number}:{r.speaker}", visit="") for r in kept]
+        merged.problems += dataset.problems
+        merged.layout = dataset.layout if len(sources) == 1 else "folder"
+    return merged
+
+
+def prepare_speech(
+    dataset: Dataset, front_end: FrontEnd, bench: Bench, *, audio: bool, skip_bad: bool
+) -> Speech:
+    stop_on(dataset.problems, skip_bad=skip_bad)
+    cohort = examine(
+        dataset, bench.workers, bench.progress, cache=bench.cache, pitch=front_end.prosody
+    )
+    stop_on([p for p in cohort.dataset.problems if _needs_asking(p, dataset)], skip_bad=skip_bad)
+
+    levels = []
+    with BankWriter(bench.new_file()) as features, BankWriter(bench.new_file()) as waveforms:
+        describe = partial(_describe, front_end=front_end, cache=bench.cache, audio=audio)
+        for rows, level, hops in bench.workers.map(describe, cohort.cases):
+            features.append(rows)
+            levels.append(level)
+            if hops is not None:
+                waveforms.append(hops)
+            bench.progress("Preparing features", len(levels), len(cohort.cases))
+        corpus = Corpus(
+            features.finish(),
+            front_end,
+            np.array(levels, np.float32),
+            waveforms.finish() if audio else None,
+        )
+    hashes = [text for each in cohort.recordings for text in (each.fingerprint, each.content)]
+    heard = np.unique(audio_hashes(hashes))
+    return Speech(corpus, heard, cohort.fingerprint(), cohort.seconds, _notes(cohort))
+
+
+def fit_encoder(
+    speech: Speech,
+    settings: Settings,
+    work: Path,
+    progress: Progress,
+    threads: int,
+    start: PretrainedEncoder | None = None,
+    module: nn.Module | None = None,
+) -> PretrainedEncoder:
+    weights = start.weights if start else None
+    name = digest(
+        __version__,
+        settings.model_dump(include={"seed", "front_end", "network", "pretrain"}),
+        speech.fingerprint,
+        checksum(weights or {}),
+        checksum(weights_of(module) if module else {}),
+    )
+    result = Pretraining(
+        speech.corpus, settings, work / name, progress, threads, weights, module
+    ).run()
+    record = {
+        "preset": settings.preset,
+        "seed": settings.seed,
+        "speakers": len(speech.corpus.features.lengths),
+        "seconds": speech.seconds,
+        "data_fingerprint": speech.fingerprint,
+        "continued": start is not None,
+        "history": result.history,
+        "validation_loss": result.validation_loss,
+        "collapse_loss": result.collapse_loss,
+        "collapsed": result.collapsed,
+        "notes": speech.notes + result.notes,
+        "versions": versions(),
+    }
+    heard = np.union1d(speech.heard, start.heard) if start else speech.heard
+    network = None if module else settings.network
+    return PretrainedEncoder(
+        result.weights, settings.front_end, network, settings.pretrain, heard, record
+    )
+
+
+def _needs_asking(problem: Problem, dataset: Dataset) -> bool:
+    """Without labels, dropping a silent clip or a copy biases nothing. An unreadable file of the
+    user's own may mean a failed transfer, whereas public corpora come with a few."""
+    return problem.kind == "unreadable" and dataset.layout in ("table", "folder")
+
+
+def _notes(cohort: Cohort) -> list[str]:
+    dropped = cohort.excluded().items()
+    return cohort.dataset.corrections + [f"Recordings left out as {k}: {n}." for k, n in dropped]
+
+
+def _describe(
+    case: Case, front_end: FrontEnd, cache: FeatureCache, audio: bool
+) -> tuple[np.ndarray, tuple[float, float], np.ndarray | None]:
+    sources = [each.recording.source for each in case.recordings]
+    analyses = case.analyses(cache, pitch=front_end.prosody)
+    inputs, hops = network_inputs(analyses, front_end), []
+    for source, analysis in zip(sources, analyses, strict=True) if audio else ():
+        samples = decode(source) * power_gain(analysis, front_end) ** 0.5
+        padded = np.pad(samples.astype(np.float16), (0, HOP - len(samples) % HOP))
+        hops.append(padded.reshape(-1, HOP))
+    joined = join(hops, analyses, front_end) if audio else None
+    return inputs.rows, (inputs.offset, inputs.scale), joined

@@ -1,0 +1,230 @@
+"""The main job: estimate performance on held-out people, and save a model and a report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from lowtone.audio.traits import usual_ranges
+from lowtone.config import Settings
+from lowtone.data.cohort import stop_on
+from lowtone.data.dataset import Dataset, Recording
+from lowtone.data.load import load_dataset
+from lowtone.data.sheets import write_csv
+from lowtone.data.splits import CLASSES, Plan, plan_evaluation
+from lowtone.detectors.base import Detector
+from lowtone.detectors.model import MODEL_FILE, Model
+from lowtone.detectors.registry import build_detectors, needs_pitch
+from lowtone.evaluation.assess import assess
+from lowtone.files import write_file
+from lowtone.models.encoder_file import PretrainedEncoder, audio_hashes, load_matching
+from lowtone.options import Options, resolve, to_toml
+from lowtone.workflows.bench import Bench, open_bench
+from lowtone.workflows.describe import Prepared, in_column_order, measure_table, prepare
+from lowtone.workflows.outputs import Output, versions
+from lowtone.workflows.protocol import FoldResult, pooled_predictions, run_folds
+from lowtone.workflows.results import (
+    EVALUATION_FILES,
+    HEADLINE,
+    Result,
+    is_simulated,
+    pretraining_overlap,
+    study_of,
+    write_record,
+)
+
+RUN_FILES = ("config.toml", *EVALUATION_FILES, MODEL_FILE)
+REFERENCE_PERCENTILES = (5, 25, 50, 75, 95)
+
+
+def train(
+    data: str | Path | pd.DataFrame,
+    out: str | Path,
+    *,
+    encoder: str | Path | None = None,
+    detector: str | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    skip_bad: bool = False,
+    overwrite: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Train on a table or corpus, and write the model, predictions and report into `out`."""
+    flags = {
+        "train.encoder": str(encoder) if encoder else None,
+        "train.detector": detector,
+        "evaluation.folds": folds,
+        "evaluation.repeats": repeats,
+    }
+    settings, progress = resolve(options, flags)
+    out = Path(out).expanduser()
+    output = Output.folder(out, RUN_FILES, overwrite=overwrite)
+    dataset = load_labelled(data, settings, skip_bad=skip_bad)
+    detectors = build_detectors(settings)
+    pretrained = starting_encoder(settings, detectors)
+
+    with open_bench(settings.compute, progress) as bench:
+        prepared, plan = prepare_cohort(dataset, settings, bench, skip_bad=skip_bad)
+        cohort, start = prepared.cohort, pretrained.weights if pretrained else None
+        with output.claim():
+            results = run_folds(
+                prepared, [*plan.folds, plan.final], settings, start, bench, output.work
+            )
+            predictions = pooled_predictions(results)
+            evaluated = np.unique(np.concatenate([result.fold.held_out for result in results]))
+            study = study_of(
+                cohort,
+                design=plan.design,
+                methods=describe_methods(settings, detectors, pretrained),
+                cautions=_cautions(prepared, evaluated, pretrained),
+                simulated=is_simulated(cohort),
+                curves=[curve for result in results for curve in result.curves],
+                development=None if plan.folds else _development(prepared, plan),
+                measures=_measures(prepared),
+            )
+            assessment = assess(predictions, settings.evaluation, study, seed=settings.seed)
+            record = {
+                "performance": {name: assessment.metrics[name] for name in HEADLINE},
+                "verdict": assessment.verdict,
+                "design": plan.design,
+                "methods": study.methods,
+                "label_rule": study.label_rule,
+                "people": len(set(plan.final.development.speakers)),
+                "simulated": study.simulated,
+                "run": {"versions": versions(), "data_fingerprint": cohort.fingerprint()},
+            }
+            model = build_model(prepared, results[-1], settings, pretrained, predictions, record)
+            with output.publishing() as staged:
+                write_file(staged / "config.toml", to_toml(settings))
+                write_csv(predictions, staged / "predictions.csv")
+                write_record(staged / "run.json", cohort, settings, **_compute(settings, detectors))
+                assessment.write(staged)
+                model.save(staged / MODEL_FILE)
+    return Result(out, assessment.metrics, predictions, assessment.verdict, study, cohort.dataset)
+
+
+def load_labelled(
+    data: str | Path | pd.DataFrame, settings: Settings, *, skip_bad: bool
+) -> Dataset:
+    """Read the table, and raise at once for whatever can be told without the audio."""
+    dataset = load_dataset(data, settings.data, labelled=True)
+    stop_on(dataset.problems, skip_bad=skip_bad)
+    plan_evaluation(one_a_case(dataset.recordings), settings.evaluation, settings.seed)
+    return dataset
+
+
+def one_a_case(recordings: Sequence[Recording]) -> list[Recording]:
+    return list({(each.speaker, each.visit): each for each in recordings}.values())
+
+
+def starting_encoder(
+    settings: Settings, detectors: dict[str, Detector]
+) -> PretrainedEncoder | None:
+    return load_matching(settings.train.encoder, settings) if "network" in detectors else None
+
+
+def prepare_cohort(
+    dataset: Dataset, settings: Settings, bench: Bench, *, skip_bad: bool
+) -> tuple[Prepared, Plan]:
+    detectors = build_detectors(settings)
+    cohort = bench.read(dataset, pitch=needs_pitch(detectors), skip_bad=skip_bad)
+    cases = [case.first for case in cohort.cases]
+    plan = plan_evaluation(cases, settings.evaluation, settings.seed)
+    return prepare(cohort, detectors, bench), plan
+
+
+def build_model(
+    prepared: Prepared,
+    final: FoldResult,
+    settings: Settings,
+    pretrained: PretrainedEncoder | None,
+    predictions: pd.DataFrame,
+    record: dict[str, Any],
+) -> Model:
+    cases = final.fold.development.cases
+    recordings = [each for case in cases for each in prepared.cohort.cases[case].recordings]
+    heard = {
+        # Sorted, so that their order does not follow the speakers' names.
+        "training": np.unique(audio_hashes(each.fingerprint for each in recordings)),
+        "training_files": np.unique(audio_hashes(each.content for each in recordings)),
+        "pretraining": pretrained.heard if pretrained else audio_hashes([]),
+    }
+    measures = _measures(prepared)
+    by_class = {name: predictions["label"] == label for label, name in enumerate(CLASSES)}
+    reference = {
+        "traits": usual_ranges([prepared.traits[case] for case in cases]),
+        "measures": {} if measures is None else _percentiles(measures.iloc[cases, 2:]),
+        "probabilities": _percentiles(
+            pd.DataFrame(
+                {name: predictions["probability"][rows] for name, rows in by_class.items()}
+            )
+        ),
+    }
+    return Model(settings, final.members, final.fusion, heard, reference, record)
+
+
+def describe_methods(
+    settings: Settings, detectors: dict[str, Detector], pretrained: PretrainedEncoder | None
+) -> list[str]:
+    sentences = ["Audio was mixed to mono at 16 kHz, and each person's recordings were joined."]
+    sentences += [detector.method() for detector in detectors.values()]
+    if pretrained:
+        recipe, record = pretrained.pretrain, pretrained.record
+        sentences.append(
+            f"The encoder was pre-trained without labels by {recipe.method.upper()} with "
+            f"{recipe.sampling.upper()} sampling, on {record['seconds'] / 3600:.1f} h of speech "
+            f"from {record['speakers']} speakers."
+        )
+    members = f"An ensemble of {settings.train.members} was fitted to the training people."
+    if settings.train.decision == "votes":
+        return [
+            *sentences,
+            f"{members} Each member kept its epoch of best macro F1 on validation people, who "
+            "were not among those evaluated. A person's score is the mean share of positive "
+            "segments, with a threshold of 0.5; it is not calibrated.",
+        ]
+    target = settings.evaluation.target_sensitivity
+    aim = f"a sensitivity of {target:.0%}" if target else "equal sensitivity and specificity"
+    fusion = " The parts' log odds were averaged." * (len(detectors) > 1)
+    return [
+        *sentences,
+        f"{members} Each member left some of them out, and its scores for those people gave the "
+        f"logistic calibration and a threshold for {aim}.{fusion}",
+    ]
+
+
+def _cautions(
+    prepared: Prepared, evaluated: np.ndarray, pretrained: PretrainedEncoder | None
+) -> list[str]:
+    if pretrained is None:
+        return []
+    collapsed = ["The encoder had collapsed in pre-training."] * pretrained.record["collapsed"]
+    return collapsed + pretraining_overlap(prepared.cohort, evaluated, pretrained.heard)
+
+
+def _development(prepared: Prepared, plan: Plan) -> pd.DataFrame:
+    return in_column_order(prepared.table).iloc[plan.final.development.cases]
+
+
+def _measures(prepared: Prepared) -> pd.DataFrame | None:
+    bank = prepared.banks.get("summary")
+    return measure_table(prepared.table, bank.rows) if bank else None
+
+
+def _percentiles(table: pd.DataFrame) -> dict[str, list[float]]:
+    return {
+        str(name): np.percentile(values.dropna(), REFERENCE_PERCENTILES).tolist()
+        for name, values in table.items()
+        if values.notna().any()
+    }
+
+
+def _compute(settings: Settings, detectors: dict[str, Detector]) -> dict[str, Any]:
+    if "network" not in detectors:
+        return {}
+    from lowtone.models.device import pick_device, uses_bfloat16
+
+    precision = "bfloat16" if uses_bfloat16(settings.compute) else "float32"
+    return {"device": str(pick_device(settings.compute)), "precision": precision}
