@@ -2,18 +2,23 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import loky
 import numpy as np
+from loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
+from lowtone import __version__
 from lowtone.config import ComputeSettings
 from lowtone.errors import LowtoneError, require_extra
 
@@ -23,6 +28,16 @@ Result = TypeVar("Result")
 # Jobs queued for each worker: enough to hide uneven lengths, few enough to bound memory.
 QUEUE_DEPTH = 8
 CONNECT_SECONDS = 20
+# Set aside for each training process, and for the main one. Most of it is torch.
+PROCESS_BYTES = 600 * 2**20
+# Each process holds a context on the card, and they only take turns on it.
+PROCESSES_A_GPU = 4
+
+_WAIT_SECONDS = 0.5
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_RESUME = "then repeat the command: finished work is kept."
+# A Dask worker's threads share torch's generator, which training seeds.
+_OWN_PROCESS = threading.Lock()
 
 
 def derive_seed(seed: int, *job: int) -> int:
@@ -32,12 +47,31 @@ def derive_seed(seed: int, *job: int) -> int:
 
 def granted_cores() -> int:
     """The cores that affinity, a container's quota and a batch scheduler all allow."""
-    grants = [os.environ.get(name, "") for name in ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS")]
-    return min([loky.cpu_count(), *(int(n) for n in grants if n.isdigit() and int(n) > 0)])
+    return min([loky.cpu_count(), *_numbers_in("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS")])
+
+
+def granted_bytes() -> int:
+    """The memory that the machine, a container and Slurm all allow."""
+    limits = [sys.maxsize, *(megabytes << 20 for megabytes in _numbers_in("SLURM_MEM_PER_NODE"))]
+    limits += [(each << 20) * granted_cores() for each in _numbers_in("SLURM_MEM_PER_CPU")]
+    if os.name == "posix":
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
 
 
 def cores(compute: ComputeSettings) -> int:
     return min(compute.jobs or granted_cores(), granted_cores())
+
+
+def process_count(compute: ComputeSettings) -> int:
+    """How many jobs may train at once on this machine."""
+    device, torch = compute.device.lower(), sys.modules.get("torch")
+    on_gpu = torch and torch.accelerator.is_available() if device == "auto" else device != "cpu"
+    count = min(cores(compute), max(granted_bytes() // PROCESS_BYTES - 1, 1))
+    return min(count, PROCESSES_A_GPU) if on_gpu else count
 
 
 class Workers(ExitStack):
@@ -46,13 +80,23 @@ class Workers(ExitStack):
     def __init__(self, compute: ComputeSettings) -> None:
         super().__init__()
         self.count = cores(compute)
-        self._cluster = compute.cluster
-        self._executors: dict[bool, Executor] = {}
+        self._compute = compute
+        self._client: Any = None
+        self._pool: Any = None
+        self._pool_size = 0
 
     def __enter__(self) -> Self:
-        if self._cluster:
-            self._connect(self._cluster)
+        if self._compute.cluster:
+            self._connect(self._compute.cluster)
         return self
+
+    def await_cluster(self, while_waiting: Callable[[], None]) -> None:
+        """Return once there is a worker. A batch queue may take its time to grant one."""
+        while self._client and not (threads := sum(self._client.nthreads().values())):
+            while_waiting()
+            time.sleep(_WAIT_SECONDS)
+        if self._client:
+            self.count = max(self.count, threads)
 
     def map(
         self,
@@ -62,40 +106,75 @@ class Workers(ExitStack):
         processes: bool = False,
         while_waiting: Callable[[], None] = lambda: None,
     ) -> Iterator[Result]:
-        """Results in the order of `items`."""
-        executor = self._executor(processes)
+        """Results in the order of `items`. `while_waiting` may be called from another thread."""
+        items = list(items)
+        width = min(process_count(self._compute) if processes else self.count, len(items))
+        # Each job has a core, so libraries that also spread over all cores would only contend.
+        with _library_threads(self.count if len(items) == 1 and not processes else 1):
+            if self._client:
+                job = partial(_on_cluster, function, __version__, processes)
+                with self._explaining_cluster():
+                    executor = self._client.get_executor(pure=False)
+                    yield from self._in_order(executor, job, items, while_waiting)
+            elif width <= 1:
+                for item in items:
+                    with _meanwhile(while_waiting) if processes else nullcontext():
+                        result = function(item)
+                    yield result
+            elif processes:
+                try:
+                    yield from self._in_order(
+                        self._processes(width), function, items, while_waiting
+                    )
+                except TerminatedWorkerError:
+                    raise LowtoneError(
+                        "A worker process was killed, most likely for lack of memory. Close "
+                        f"other programs or give --jobs {width // 2}, {_RESUME}"
+                    ) from None
+            else:
+                threads = ThreadPoolExecutor(width)
+                self.callback(threads.shutdown, cancel_futures=True)
+                yield from self._in_order(threads, function, items, while_waiting)
+                threads.shutdown()
+
+    def _in_order(
+        self,
+        executor: Executor,
+        function: Callable[[Item], Result],
+        items: list[Item],
+        while_waiting: Callable[[], None],
+    ) -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()
 
         def oldest() -> Result:
-            while not wait([pending[0]], timeout=0.5).done:
+            while not wait([pending[0]], timeout=_WAIT_SECONDS).done:
                 while_waiting()
             return pending.popleft().result()
 
-        # Each job has a core, so a BLAS that also spreads over all cores would only contend.
-        with threadpool_limits(1, user_api="blas"):
-            for item in items:
-                pending.append(executor.submit(function, item))
-                if len(pending) >= QUEUE_DEPTH * self.count:
-                    yield oldest()
-            while pending:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) >= QUEUE_DEPTH * self.count:
                 yield oldest()
+        while pending:
+            yield oldest()
 
-    def _executor(self, processes: bool) -> Executor:
-        if processes not in self._executors:
-            executor: Any
-            if processes:
-                one_thread = dict.fromkeys(
-                    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"
-                )
-                executor = loky.ProcessPoolExecutor(
-                    self.count, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
-                )
-                self.callback(executor.shutdown, kill_workers=True)
-            else:
-                executor = ThreadPoolExecutor(self.count)
-                self.callback(executor.shutdown, cancel_futures=True)
-            self._executors[processes] = executor
-        return self._executors[processes]
+    def _processes(self, size: int) -> Executor:
+        """Kept between calls, since each process takes seconds to import torch."""
+        if size > self._pool_size:
+            if self._pool:
+                self._pool.shutdown()
+            one_thread = dict.fromkeys(
+                ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"
+            )
+            self._pool = loky.ProcessPoolExecutor(
+                size, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
+            )
+            self._pool_size = size
+            self.callback(self._pool.shutdown, kill_workers=True)
+            with _holding_back_ctrl_c():
+                # The first job starts all the processes.
+                self._pool.submit(os.getpid)
+        return self._pool
 
     def _connect(self, address: str) -> None:
         distributed = require_extra("distributed", "cluster")
@@ -103,10 +182,80 @@ class Workers(ExitStack):
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise LowtoneError(f"No Dask scheduler answers at {address}: {error}") from error
-        self.enter_context(client)
+        # Not `with client`, which would make it the default for the caller's own Dask work.
+        self.callback(client.close)
+        self._client = client
         # Queued workers may join later, so keep more jobs ready than today's can take.
         self.count = max(sum(client.nthreads().values()), 16)
-        self._executors = dict.fromkeys((True, False), client.get_executor(pure=False))
+
+    @contextmanager
+    def _explaining_cluster(self) -> Iterator[None]:
+        distributed = require_extra("distributed", "cluster")
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise LowtoneError(
+                "One job killed several Dask workers, most likely for lack of memory. Raise "
+                f"their memory limit, {_RESUME}"
+            ) from None
+        except (CancelledError, distributed.client.ClosedClientError):
+            raise LowtoneError(f"The Dask scheduler went away. Start it, {_RESUME}") from None
+
+
+def _numbers_in(*variables: str) -> list[int]:
+    values = (os.environ.get(name, "") for name in variables)
+    return [int(value) for value in values if value.isdecimal() and int(value) > 0]
+
+
+@contextmanager
+def _library_threads(torch_threads: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(torch_threads)
+        stack.enter_context(threadpool_limits(1, user_api="blas"))
+        yield
+
+
+@contextmanager
+def _meanwhile(action: Callable[[], None]) -> Iterator[None]:
+    finished = threading.Event()
+
+    def repeat() -> None:
+        while not finished.wait(_WAIT_SECONDS):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+
+
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    """Children inherit the mask, and so print no traceback if Ctrl-C comes while they start."""
+    with ExitStack() as stack:
+        if os.name == "posix":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
+def _on_cluster(
+    function: Callable[[Item], Result], version: str, alone: bool, item: Item
+) -> Result:
+    if version != __version__:
+        raise LowtoneError(
+            f"A Dask worker has lowtone {__version__}, but this is {version}. Install the same "
+            "version on every machine."
+        )
+    if not alone:
+        return function(item)
+    with _OWN_PROCESS, _library_threads(1):
+        return function(item)
 
 
 def _follow_parent(parent: int) -> None:

@@ -41,11 +41,16 @@ def resolve(options: Options, flags: Mapping[str, Any] | None = None) -> tuple[S
     }
     config = options.get("config")
     layers = [
-        _flatten(_read_toml(Path(config))) if config else {},
+        _flatten(_read_toml(Path(config).expanduser())) if config else {},
         _flatten(options.get("settings") or {}),
         {key: value for key, value in named.items() if value is not None},
     ]
     chosen = _merge(*layers)
+    if layers[0].get("preset", chosen.get("preset")) != chosen.get("preset"):
+        raise LowtoneError(
+            f"{config} is for the {layers[0]['preset']} preset, and its values would override "
+            f"those of the {chosen['preset']} preset. Give only one of the two."
+        )
     implied = WHOLE_REGIME if chosen.get("train.regime") == "whole" else {}
     values = _merge(PRESETS.get(str(chosen.get("preset")), {}), implied, *layers)
     return _validate(values), options.get("progress") or silent

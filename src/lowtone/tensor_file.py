@@ -1,6 +1,7 @@
 """Arrays and a JSON description in one checksummed safetensors file, which can run no code."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,11 @@ from lowtone.files import write_file
 FORMAT_VERSION = 1
 
 Arrays = dict[str, np.ndarray]
+
+_MALFORMED = (
+    *(safetensors.SafetensorError, OSError, RecursionError),
+    *(AttributeError, KeyError, TypeError, ValueError),
+)
 
 
 def digest(*parts: Any) -> str:
@@ -53,6 +59,8 @@ def read_tensors(path: Path, *kinds: str) -> tuple[Arrays, dict[str, Any]]:
     wanted = " or ".join(kinds)
     if not path.is_file():
         raise LowtoneError(f"There is no {wanted} file at {path}.")
+    if not os.access(path, os.R_OK):
+        raise LowtoneError(f"You may not read {path}. Ask its owner for access or for a copy.")
     try:
         with safetensors.safe_open(path, "np") as file:
             header = json.loads((file.metadata() or {})["lowtone"])
@@ -65,7 +73,7 @@ def read_tensors(path: Path, *kinds: str) -> tuple[Arrays, dict[str, Any]]:
                 raise LowtoneError(f"{path} holds a lowtone {header['kind']}, not the {wanted}.")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         intact = checksum(arrays, header["description"]) == header["checksum"]
-    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+    except _MALFORMED as error:
         raise LowtoneError(f"{path} is not a lowtone {wanted} file, or is damaged.") from error
     if not intact:
         raise LowtoneError(f"{path} is damaged: its checksum is wrong. Restore it from a copy.")

@@ -1,5 +1,6 @@
 """Where a recording's speech is."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,12 @@ class Source:
     channel: int | None = None
     # Start and end in seconds, sorted and disjoint; an end may be infinite. None is everything.
     spans: tuple[Span, ...] | None = None
+
+    def selection(self) -> dict[str, object]:
+        """As users see it, for JSON: channels count from 1, and an open end is None."""
+        spans = [[start, end if math.isfinite(end) else None] for start, end in self.spans or ()]
+        channel = None if self.channel is None else self.channel + 1
+        return {"channel": channel, "spans": spans or None}
 
     def __str__(self) -> str:
         return f"{self.path}:{self.member}" if self.member else str(self.path)

@@ -34,8 +34,8 @@ def shortcuts(analyses: Sequence[Analysis]) -> dict[str, float | str]:
     conditions = [analysis.conditions for analysis in analyses]
     pauses = _coarse_spectrum_db(np.concatenate([a.mel[~a.speech] for a in analyses]))
     return {
-        "audio_seconds": sum(each.seconds for each in conditions),
-        "audio_speech_seconds": sum(each.speech_seconds for each in conditions),
+        "audio_seconds": round(sum(each.seconds for each in conditions), 3),
+        "audio_speech_seconds": round(sum(each.speech_seconds for each in conditions), 3),
         "audio_recordings": len(conditions),
         **{
             f"audio_{name}": _mean_over_time(analyses, name)
@@ -45,7 +45,7 @@ def shortcuts(analyses: Sequence[Analysis]) -> dict[str, float | str]:
             f"audio_{name}": mode(getattr(each, name) for each in conditions)
             for name in ("sample_rate", "channels", "codec")
         },
-        **{f"nonspeech_{band}": float(level) for band, level in enumerate(pauses, 1)},
+        **{f"nonspeech_{band}": round(float(level), 3) for band, level in enumerate(pauses, 1)},
     }
 
 
@@ -72,13 +72,16 @@ def oddities(person: Mapping[str, float], ranges: Mapping[str, Sequence[float]])
     found = []
     for name, (low, high) in ranges.items():
         margin, below, above = _TOLERANCES[name]
-        found += [below] * (person[name] < low - margin) + [above] * (person[name] > high + margin)
+        if not low - margin <= person[name] <= high + margin:
+            found.append(below if person[name] < low else above)
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
 def _mean_over_time(analyses: Sequence[Analysis], condition: str) -> float:
     values = [getattr(analysis.conditions, condition) for analysis in analyses]
-    return float(np.average(values, weights=[a.conditions.seconds for a in analyses]))
+    mean = np.average(values, weights=[a.conditions.seconds for a in analyses])
+    # Rounding errors follow the lengths, and the audit would take them for a difference.
+    return round(float(mean), 3)
 
 
 def _coarse_spectrum_db(mel: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ class _Bar:
         from rich import progress
         from rich.console import Console
 
-        if task != self._task:
+        if task != self._task or (self._live.finished and done < total):
             self.close()
             self._task = task
             self._live = progress.Progress(
@@ -37,7 +37,7 @@ class _Bar:
             )
             self._id = self._live.add_task(task, total=total)
             self._live.start()
-        self._live.update(self._id, completed=done)
+        self._live.update(self._id, completed=done, total=total)
         if done >= total:
             self._live.stop()
 

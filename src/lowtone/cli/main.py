@@ -1,5 +1,6 @@
 """The `lowtone` command. Each subcommand parses, calls the Python API and prints."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -233,8 +234,11 @@ def cache(clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = Fa
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the console's code page lacks must not cost the results.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lowtone")
-    except (LowtoneError, OSError) as error:
-        print(f"Error: {printing.plain(error)}", file=sys.stderr)
+    except (LowtoneError, OSError, MemoryError) as error:
+        print(f"Error: {printing.plain(printing.explain(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

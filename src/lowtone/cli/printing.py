@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import re
 import shutil
@@ -28,6 +29,21 @@ _FIGURES = {
 def plain(text: object) -> str:
     """Without control characters, by which a file's name could command the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text))
+
+
+def explain(error: Exception) -> str:
+    resume = "then repeat the command: finished work is kept."
+    if isinstance(error, MemoryError):
+        return f"Memory ran out. Close other programs or lower --jobs, {resume}"
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"{cause} Make room (`lowtone cache --clear` may help, and LOWTONE_CACHE moves the "
+            f"cache), {resume}"
+        )
+    return cause
 
 
 def say(*paragraphs: object, indent: str = "") -> None:
@@ -107,6 +123,8 @@ def show_predictions(predictions: list[dict[str, Any]]) -> None:
     rows = [("Recording", "Score", "Threshold", "", "")]
     for each in predictions:
         name = _from_here(each["path"]) + (f" ({each['speaker']})" if "speaker" in each else "")
+        name += f", channel {each['channel']}" if "channel" in each else ""
+        name += f", from {each['spans'][0][0]:g} s" if "spans" in each else ""
         if each["probability"] is None:
             rows.append((name, "", "", "declined", each["reason"]))
         else:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lowtone.audio.front_end import SEGMENT_FRAMES
+from lowtone.files import replacing
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class BankWriter(ExitStack):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
-        self._file = self.enter_context(path.open("wb"))
+        self._file = self.enter_context(self.enter_context(replacing(path)).open("wb"))
         self._offsets = [0]
         self._width, self._dtype = 0, ""
 

@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from lowtone.tensor_file import Arrays, digest, read_if_intact, write_tensors
 Entry = tuple[Arrays, dict[str, Any]]
 
 _FEATURES, _SCRATCH = "lowtone-features", "lowtone-scratch"
+_lock = partial(FileLock, mode=0o600)
 
 
 def cache_folder() -> Path:
@@ -78,18 +80,20 @@ class FeatureCache:
         entry = compute()
         if content_of(source) != content:
             raise AudioError("It changed while lowtone was reading it.")
-        private_folder(self._own_folder(_FEATURES) / key[:2])
-        write_tensors(path, "features", *entry, durable=False)
+        # Someone may be clearing the cache just now.
+        with suppress(FileNotFoundError):
+            private_folder(self._own_folder(_FEATURES) / key[:2])
+            write_tensors(path, "features", *entry, durable=False)
         return entry
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder for one run's banks. What killed runs left behind is removed first."""
         root = self._own_folder(_SCRATCH)
-        with FileLock(root / "sweep.lock"):
+        with _lock(root / "sweep.lock"):
             self._sweep()
             folder = Path(tempfile.mkdtemp(dir=root))
-            in_use = FileLock(folder / "lock")
+            in_use = _lock(folder / "lock")
             in_use.acquire()
         try:
             yield folder
@@ -98,13 +102,18 @@ class FeatureCache:
             shutil.rmtree(folder, ignore_errors=True)
 
     def size_bytes(self) -> int:
-        files = (file for name in (_FEATURES, _SCRATCH) for file in (self.folder / name).rglob("*"))
-        return sum(file.stat().st_size for file in files if file.is_file())
+        total = 0
+        for folder, _, names in chain(*(os.walk(self.folder / n) for n in (_FEATURES, _SCRATCH))):
+            for name in names:
+                # Other runs' files come and go.
+                with suppress(FileNotFoundError):
+                    total += Path(folder, name).stat().st_size
+        return total
 
     def clear(self) -> None:
         """Remove what lowtone wrote and no run is using; the folder may hold other things."""
         shutil.rmtree(self.folder / _FEATURES, ignore_errors=True)
-        with FileLock(self._own_folder(_SCRATCH) / "sweep.lock"):
+        with _lock(self._own_folder(_SCRATCH) / "sweep.lock"):
             self._sweep()
 
     def _own_folder(self, name: str) -> Path:
@@ -112,7 +121,7 @@ class FeatureCache:
 
     def _sweep(self) -> None:
         for folder in (self.folder / _SCRATCH).glob("tmp*"):
-            with suppress(Timeout, FileNotFoundError), FileLock(folder / "lock", timeout=0):
+            with suppress(Timeout, FileNotFoundError), _lock(folder / "lock", timeout=0):
                 shutil.rmtree(folder, ignore_errors=True)
 
 

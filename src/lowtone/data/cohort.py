@@ -29,6 +29,11 @@ class Examined:
     fingerprint: str
     conditions: Conditions
 
+    @property
+    def whole(self) -> bool:
+        source = self.recording.source
+        return source.spans is None and source.channel is None
+
 
 @dataclass(frozen=True)
 class Case:
@@ -68,7 +73,9 @@ class Cohort:
         return sum(recording.conditions.seconds for recording in self.recordings)
 
     def excluded(self) -> dict[str, int]:
-        return dict(Counter(p.kind for p in self.dataset.problems if p.severity == "unusable"))
+        """Recordings left out, by kind. One with several faults counts once."""
+        kinds = {p.where: p.kind for p in self.dataset.problems[::-1] if p.severity == "unusable"}
+        return dict(sorted(Counter(kinds.values()).items()))
 
     def excluded_people(self) -> int:
         affected = {p.speaker for p in self.dataset.problems if p.speaker is not None}
@@ -103,14 +110,14 @@ def examine(
 
     by_case = defaultdict(list)
     first_copy: dict[str, Recording] = {}
-    for examined in usable:
+    for examined in sorted(usable, key=_place):
         recording = examined.recording
         original = first_copy.setdefault(examined.fingerprint, recording)
         if original is not recording:
             problems.append(_duplicate(recording, original))
         else:
             by_case[recording.speaker, recording.visit].append(examined)
-    cases = [Case(*key, _in_order(by_case[key])) for key in sorted(by_case)]
+    cases = [Case(*key, tuple(by_case[key])) for key in sorted(by_case)]
     problems += _shared_spans([each for case in cases for each in case.recordings])
     return Cohort(cases, replace(dataset, problems=problems))
 
@@ -127,14 +134,10 @@ def stop_on(problems: Sequence[Problem], *, skip_bad: bool) -> None:
         raise LowtoneError("\n  ".join(lines + more))
 
 
-def _in_order(recordings: list[Examined]) -> tuple[Examined, ...]:
+def _place(examined: Examined) -> tuple[object, ...]:
     """By file and time, so that sorting the table's rows changes no result."""
-
-    def place(examined: Examined) -> tuple[object, ...]:
-        source = examined.recording.source
-        return str(source), source.spans or (), source.channel or 0
-
-    return tuple(sorted(recordings, key=place))
+    source = examined.recording.source
+    return str(source), source.spans or (), -1 if source.channel is None else source.channel
 
 
 def _examine_one(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lowtone.config import EvaluationSettings
+from lowtone.config import EvaluationSettings, Settings
 from lowtone.data.dataset import Recording
 from lowtone.errors import LowtoneError
 from lowtone.jobs import derive_seed
@@ -82,6 +82,21 @@ def plan_evaluation(cases: Sequence[Recording], settings: EvaluationSettings, se
     for fold in [plan.final, *plan.folds]:
         _require_enough(fold.development, FEWEST_TRAINING_PEOPLE, "Training")
     return plan
+
+
+def plan_training(cases: Sequence[Recording], settings: Settings) -> Plan:
+    """`plan_evaluation`, which also raises for whatever would stop a member from training."""
+    plan = plan_evaluation(cases, settings.evaluation, settings.seed)
+    for fold in [*plan.folds, plan.final]:
+        fold_members(fold, settings)
+    return plan
+
+
+def fold_members(fold: Fold, settings: Settings) -> list[tuple[int, Labelled, Labelled]]:
+    """Each member's seed, training people and validation people."""
+    seed, train = derive_seed(settings.seed, fold.repeat, fold.number), settings.train
+    sides = member_splits(fold, train.members, seed, shared=train.decision == "votes")
+    return [(derive_seed(seed, member, 0), *people) for member, people in enumerate(sides)]
 
 
 def member_splits(

@@ -24,7 +24,8 @@ class Model:
     # Each member's weights, under the name of each part.
     members: list[Arrays]
     fusion: Fusion
-    # Hashes of audio: `training` (samples), `training_files` (bytes) and `pretraining` (both).
+    # Hashes of audio: `training` (samples), `training_files` (bytes), `whole_files` (those of
+    # which no part was chosen) and `pretraining` (samples and bytes).
     heard: Arrays
     # Of the training people as a group: `traits`, `measures` and `probabilities`.
     reference: dict[str, Any]
@@ -68,13 +69,22 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path, compute: ComputeSettings | None = None) -> "Model":
-        """`path` is a run folder or its model file."""
+        """`path` is a run folder or its model file.
+
+        A setting that the file lacks takes its default. One that is unknown here is refused.
+        """
         arrays, stored = read_tensors(model_path(path), "model")
-        settings = Settings(**stored["settings"], compute=compute or ComputeSettings())
-        members = [unnest(f"member{number}", arrays) for number in range(settings.train.members)]
-        fusion = Fusion.from_json(stored["fusion"])
-        heard = unnest("heard", arrays)
-        return cls(settings, members, fusion, heard, stored["reference"], stored["record"])
+        try:
+            settings = Settings(**stored["settings"], compute=compute or ComputeSettings())
+            members = [unnest(f"member{n}", arrays) for n in range(settings.train.members)]
+            fusion = Fusion.from_json(stored["fusion"])
+            heard = unnest("heard", arrays)
+            return cls(settings, members, fusion, heard, stored["reference"], stored["record"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise LowtoneError(
+                f"{model_path(path)} describes a model that this lowtone does not know. It may "
+                "come from a newer one: upgrade lowtone."
+            ) from error
 
 
 def model_path(path: str | Path) -> Path:

@@ -6,6 +6,7 @@ from lowtone.data.cells import column_key, listing, parse_number, value_key
 from lowtone.data.labels import LABEL_WORDS
 from lowtone.data.sheets import Sheet
 from lowtone.errors import LowtoneError
+from lowtone.evaluation.variables import PREDICTION_COLUMNS
 
 # For each role that only predictions have, names in order of preference.
 _NAMES = {
@@ -51,6 +52,9 @@ def find_roles(sheet: Sheet, settings: DataSettings) -> dict[str, str]:
     }
     roles = {}
     for role, names in _NAMES.items():
+        # In lowtone's own table, a column such as `model` or `run` is the user's covariate.
+        if "audio_noise_floor_db" in sheet.columns:
+            names = column_key(role) * (role in PREDICTION_COLUMNS)
         # Scores that the user names are not outranked by probabilities that the table also has.
         if role in chosen or (role == "probability" and chosen.get("raw_score")):
             roles[role] = chosen.pop(role, "")

@@ -22,7 +22,7 @@ AUDIO_COLUMNS = {
     "audio_channels": ("conditions", "number of channels", ""),
     "audio_codec": ("conditions", "codec", ""),
     **{
-        f"nonspeech_{band}": ("nonspeech", f"pause spectrum in band {band}", "")
+        f"nonspeech_{band}": ("nonspeech", f"level of the pauses in band {band} of 8", "dB")
         for band in range(1, 9)
     },
 }

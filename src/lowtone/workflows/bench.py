@@ -35,4 +35,5 @@ class Bench:
 def open_bench(compute: ComputeSettings, progress: Progress) -> Iterator[Bench]:
     cache = FeatureCache()
     with cache.scratch() as scratch, Workers(compute) as workers:
+        workers.await_cluster(lambda: progress("Waiting for Dask workers", 0, 1))
         yield Bench(workers, cache, scratch, progress)

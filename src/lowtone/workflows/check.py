@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 from lowtone.data.cohort import examine
 from lowtone.data.dataset import Problem
 from lowtone.data.load import has_labels, load_dataset
-from lowtone.data.splits import CLASSES, Labelled, plan_evaluation
+from lowtone.data.splits import CLASSES, Labelled, plan_training
 from lowtone.errors import LowtoneError
 from lowtone.jobs import Workers
 from lowtone.options import Options, resolve
@@ -57,10 +57,10 @@ def check(
     if labelled:
         classes = dict(zip(CLASSES, Labelled.of(cases).people_by_class(), strict=True))
         try:
-            design = plan_evaluation(cases, settings.evaluation, settings.seed).design
+            design = plan_training(cases, settings).design
         except LowtoneError as error:
-            message, _, remedy = str(error).partition(". ")
-            problems.append(Problem("error", "design", "the cohort", f"{message}.", remedy))
+            message, _, remedy = f"{error} ".partition(". ")
+            problems.append(Problem("error", "design", "the cohort", f"{message}.", remedy.strip()))
     splits = Counter(split for _, split in {(c.speaker, c.split) for c in cases} if split)
     return Findings(
         layout=dataset.layout,

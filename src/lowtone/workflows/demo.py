@@ -1,10 +1,11 @@
 """The whole job, on simulated voices."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
+from lowtone.data.cache import FeatureCache
 from lowtone.data.simulated import simulate_cohort
 from lowtone.files import private_folder, write_file
 from lowtone.models.encoder_file import PretrainedEncoder
@@ -29,16 +30,21 @@ class Demo:
 
 def demo(out: str | Path, *, overwrite: bool = False, **options: Unpack[Options]) -> Demo:
     """Pre-train, train and predict. `out` gets a run, and the voices in `simulated/`."""
-    settings, _ = resolve(options)
+    settings, progress = resolve(options)
     out = Path(out).expanduser()
     Output.folder(out, RUN_FILES, overwrite=overwrite)
     folder = private_folder(private_folder(out) / "simulated")
-    write_file(folder / SIMULATED_MARKER, NOTICE + "\n")
+    for each in (folder, private_folder(folder / "new")):
+        write_file(each / SIMULATED_MARKER, NOTICE + "\n")
+    simulating = partial(progress, "Simulating voices")
+    simulating(0, PEOPLE + UNLABELLED_PEOPLE)
     seed = 3 * settings.seed
     cohort = simulate_cohort(folder, people=PEOPLE, seed=seed)
     new = simulate_cohort(folder / "new", people=NEW_PEOPLE, recordings=1, seed=seed + 1)
-    with TemporaryDirectory() as scratch:
+    simulating(PEOPLE, PEOPLE + UNLABELLED_PEOPLE)
+    with FeatureCache().scratch() as scratch:
         unlabelled = simulate_cohort(scratch, people=UNLABELLED_PEOPLE, seed=seed + 2)
+        simulating(PEOPLE + UNLABELLED_PEOPLE, PEOPLE + UNLABELLED_PEOPLE)
         encoder = pretrain(
             unlabelled,
             folder / "encoder.safetensors",

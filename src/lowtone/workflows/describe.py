@@ -16,10 +16,10 @@ from lowtone.data.cache import FeatureCache
 from lowtone.data.cohort import Case, Cohort
 from lowtone.detectors.base import Clip, Detector
 from lowtone.detectors.registry import needs_pitch
+from lowtone.evaluation.variables import PART_PREFIX, PREDICTION_COLUMNS
 from lowtone.workflows.bench import Bench
 
-# A covariate with one of these names would pass for one of lowtone's own columns.
-_RESERVED = ("speaker", "label", "probability", "prediction", "fold", "repeat", "threshold")
+_LEADING = ("speaker", "label", "probability", "prediction", "fold", "repeat")
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ def in_column_order(predictions: pd.DataFrame) -> pd.DataFrame:
         predictions = predictions.drop(columns="visit")
 
     def rank(name: str) -> int:
-        if name in _RESERVED[:-1]:
-            return _RESERVED.index(name)
-        return len(_RESERVED) + name.startswith(("audio_", "nonspeech_"))
+        if name in _LEADING:
+            return _LEADING.index(name)
+        return len(_LEADING) + name.startswith(("audio_", "nonspeech_"))
 
     return predictions[sorted(predictions.columns, key=rank)]
 
@@ -99,5 +99,6 @@ def _describe(case: Case, detectors: dict[str, Detector], cache: FeatureCache) -
 
 
 def _unreserved(name: str) -> str:
-    clashes = name in _RESERVED or name.startswith(("probability_", "audio_", "nonspeech_"))
+    """A covariate must not pass for one of lowtone's own columns."""
+    clashes = name in PREDICTION_COLUMNS or name.startswith((PART_PREFIX, "audio_", "nonspeech_"))
     return f"table_{name}" if clashes else name

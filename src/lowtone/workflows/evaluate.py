@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from lowtone.audio.traits import oddities
+from lowtone.data.cells import column_key
 from lowtone.data.cohort import Cohort, stop_on
+from lowtone.data.columns import SPLITS
 from lowtone.data.dataset import Dataset
 from lowtone.data.load import load_dataset
 from lowtone.data.sheets import write_csv
 from lowtone.data.splits import Labelled, require_both_classes
-from lowtone.detectors.model import Model
+from lowtone.detectors.model import MODEL_FILE, Model
 from lowtone.detectors.registry import needs_pitch
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.assess import assess
@@ -26,6 +28,7 @@ from lowtone.workflows.outputs import Output
 from lowtone.workflows.results import (
     EVALUATION_FILES,
     Result,
+    chosen_parts,
     is_simulated,
     pretraining_overlap,
     study_of,
@@ -47,11 +50,14 @@ def evaluate(
 ) -> Result:
     """Score everyone in `data`, or in its `split`, with the model's own threshold."""
     settings, progress = resolve(options)
-    if settings.evaluation.target_sensitivity is not None:
-        raise LowtoneError("A model's threshold is fixed. Give a target sensitivity to `train`.")
     out = Path(out).expanduser()
+    if (out / MODEL_FILE).exists():
+        raise LowtoneError(f"{out} is a run, whose report would be lost. Give another --out.")
     output = Output.folder(out, EVALUATION_FILES, overwrite=overwrite)
     trained = Model.load(model, settings.compute)
+    own_target = trained.settings.evaluation.target_sensitivity
+    if settings.evaluation.target_sensitivity not in (None, own_target):
+        raise LowtoneError("A model's threshold is fixed. Give a target sensitivity to `train`.")
     dataset = _only(load_dataset(data, settings.data, labelled=True), split)
     stop_on(dataset.problems, skip_bad=skip_bad)
     require_both_classes(Labelled.of(dataset.recordings), "The cohort")
@@ -71,6 +77,7 @@ def evaluate(
         cohort,
         design="evaluation of a finished model on other people",
         methods=[
+            *chosen_parts(cohort),
             f"The model was trained beforehand on {trained.record['people']} other people "
             f"(depressed: {trained.record['label_rule']}) and was applied unchanged, threshold "
             "included.",
@@ -91,15 +98,22 @@ def evaluate(
 def _only(dataset: Dataset, split: str | None) -> Dataset:
     if split is None:
         return dataset
-    chosen = [recording for recording in dataset.recordings if recording.split == split]
+    wanted = SPLITS.get(column_key(split), split)
+    chosen = [recording for recording in dataset.recordings if recording.split == wanted]
     if not chosen:
         raise LowtoneError(f"Nobody is in a {split!r} split. Splits are train, validation, test.")
-    return replace(dataset, recordings=chosen)
+    others = {each.speaker for each in dataset.recordings if each.split != wanted}
+    problems = [p for p in dataset.problems if p.severity == "error" or p.speaker not in others]
+    return replace(dataset, recordings=chosen, problems=problems)
 
 
 def _refuse_training_audio(cohort: Cohort, model: Model) -> None:
     recordings = cohort.recordings
     seen = np.isin(audio_hashes(each.fingerprint for each in recordings), model.heard["training"])
+    # A whole file overlaps every part of itself.
+    files, whole = audio_hashes(each.content for each in recordings), [r.whole for r in recordings]
+    seen |= np.isin(files, model.heard["whole_files"])
+    seen |= np.isin(files, model.heard["training_files"]) & whole
     if seen.any():
         raise LowtoneError(
             f"The model was trained on {seen.sum()} of these {len(seen)} recordings (the first is "

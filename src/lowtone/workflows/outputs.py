@@ -1,9 +1,10 @@
 """Output that takes a while: resumable until it is finished, and then safe from overwriting."""
 
+import os
 import platform
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,8 +23,12 @@ class Output:
     def __init__(self, files: Sequence[Path], work: Path, *, overwrite: bool) -> None:
         self.work = work.absolute()
         self._files, self._overwrite = files, overwrite
-        self._publishing = work / "publishing"
+        self._publishing = self.work / "publishing"
         self._refuse_existing()
+        # Found out now, and not after hours of reading audio.
+        nearest = next(folder for folder in self.work.parents if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise LowtoneError(f"{nearest} is not a folder that you can write in. Change --out.")
 
     @classmethod
     def folder(cls, out: Path, names: Sequence[str], *, overwrite: bool) -> "Output":
@@ -40,6 +45,7 @@ class Output:
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Keep other runs out, and clear the work away once all has gone well."""
+        made = [folder for folder in self.work.parents if not folder.exists()]
         private_folder(self.work.parent)
         lock = FileLock(private_folder(self.work) / "lock", timeout=0, mode=0o600)
         try:
@@ -49,10 +55,21 @@ class Output:
         try:
             self._refuse_existing()
             yield
+            # The mark goes last: a run that is killed while it tidies up can still be repeated.
+            for each in set(self.work.iterdir()) - {self._publishing, self.work / "lock"}:
+                shutil.rmtree(each) if each.is_dir() else each.unlink()
+            self._publishing.unlink(missing_ok=True)
         finally:
             lock.release()
-        self._publishing.unlink(missing_ok=True)
-        shutil.rmtree(self.work, ignore_errors=True)
+            self._remove_if_bare(made)
+
+    def _remove_if_bare(self, made: list[Path]) -> None:
+        """With no work to resume, leave nothing behind."""
+        with suppress(OSError):
+            if {each.name for each in self.work.iterdir()} <= {"lock"}:
+                shutil.rmtree(self.work)
+                for folder in made:
+                    folder.rmdir()
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
@@ -61,7 +78,8 @@ class Output:
         yield staged
         self._publishing.touch(0o600)
         # The last file marks a finished run, so it must never stand among another run's.
-        self._files[-1].unlink(missing_ok=True)
+        if len(self._files) > 1:
+            self._files[-1].unlink(missing_ok=True)
         for file in self._files:
             (staged / file.name).replace(file)
 

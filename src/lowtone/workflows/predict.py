@@ -152,6 +152,8 @@ def _name(group: Sequence[Recording]) -> Prediction:
     name: Prediction = {"path": str(first.source if len(group) == 1 else first.source.path.parent)}
     if first.speaker != str(first.source.path):
         name["speaker"] = first.speaker
+    if len(group) == 1:
+        name |= {key: value for key, value in first.source.selection().items() if value}
     return name | ({"visit": first.visit} if first.visit else {})
 
 

@@ -11,12 +11,11 @@ import pandas as pd
 from lowtone import __version__
 from lowtone.config import Settings
 from lowtone.data.bank import Bank
-from lowtone.data.splits import Fold, Labelled, member_splits
+from lowtone.data.splits import Fold, Labelled, fold_members
 from lowtone.detectors.base import Detector
 from lowtone.detectors.fusion import VOTES, Fusion
 from lowtone.detectors.registry import build_detectors
 from lowtone.evaluation.study import Curve
-from lowtone.jobs import derive_seed
 from lowtone.progress import Tally
 from lowtone.tensor_file import (
     Arrays,
@@ -97,6 +96,7 @@ def run_folds(
         bench.progress(task, len(finished) + sum(job.tally.share() for job in running), len(jobs))
 
     report()
+    # The linear models take milliseconds, far less than starting a process.
     processes = "network" in prepared.banks
     for result in bench.workers.map(run_member, jobs, processes=processes, while_waiting=report):
         finished.append(result)
@@ -129,19 +129,16 @@ def _jobs(
     recipe = settings.model_dump(exclude={"compute": {"jobs", "cluster"}})
     run = digest(__version__, recipe, prepared.cohort.fingerprint(), checksum(encoder or {}))
     for fold in folds:
-        seed = derive_seed(settings.seed, fold.repeat, fold.number)
         keep = keep_weights or not fold.number
-        shared = settings.train.decision == "votes"
-        sides = member_splits(fold, settings.train.members, seed, shared=shared)
-        for member, (training, validation) in enumerate(sides):
-            name = digest(run, seed, member, keep, fold.held_out.tolist())
+        for seed, training, validation in fold_members(fold, settings):
+            name = digest(run, seed, keep, fold.held_out.tolist())
             yield MemberJob(
                 detectors,
                 prepared.banks,
                 training,
                 validation,
                 fold.held_out,
-                derive_seed(seed, member, 0),
+                seed,
                 encoder,
                 keep,
                 work / name,

@@ -1,5 +1,6 @@
 """`lowtone report`: judge any tool's predictions, or compare several on the same people."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from lowtone.evaluation.assess import Assessment, assess
 from lowtone.evaluation.compare import compare
 from lowtone.evaluation.privacy import Identifiers
 from lowtone.evaluation.tables import read_predictions
+from lowtone.evaluation.verdict import SIMULATED
 from lowtone.options import Options, resolve
 from lowtone.workflows.outputs import Output
 
@@ -45,9 +47,12 @@ def report(
         )
     output = Output.folder(out, ("metrics.json", "report.html"), overwrite=overwrite)
     sources = [
-        each if isinstance(each, pd.DataFrame) else _table(Path(each)) for each in predictions
+        each if isinstance(each, pd.DataFrame) else _table(Path(each).expanduser())
+        for each in predictions
     ]
     tables, studies = zip(*(read_predictions(source, data) for source in sources), strict=True)
+    for source, study in zip(sources, studies, strict=True):
+        study.simulated = _is_simulated_run(source)
     if len(tables) == 1:
         assessment = assess(tables[0], settings, studies[0], seed=seed)
     else:
@@ -55,7 +60,7 @@ def report(
         cautions = [
             f"{name}: {caution}"
             for name, study in zip(names, studies, strict=True)
-            for caution in study.cautions
+            for caution in [SIMULATED] * study.simulated + study.cautions
         ]
         assessment = compare(dict(zip(names, tables, strict=True)), settings, cautions, seed=seed)
     with output.claim(), output.publishing() as staged:
@@ -67,6 +72,16 @@ def _table(path: Path) -> Path:
     if path.is_dir() and not (path / RUN_PREDICTIONS).is_file():
         raise LowtoneError(f"{path} has no {RUN_PREDICTIONS}. Give a finished run, or a table.")
     return path / RUN_PREDICTIONS if path.is_dir() else path
+
+
+def _is_simulated_run(source: Path | pd.DataFrame) -> bool:
+    """A table cannot say so itself, but its run's metrics do."""
+    if isinstance(source, pd.DataFrame) or source.name != RUN_PREDICTIONS:
+        return False
+    try:
+        return json.loads(source.with_name("metrics.json").read_bytes())["simulated"] is True
+    except (OSError, KeyError, TypeError, ValueError):
+        return False
 
 
 def _names(sources: Sequence[Path | pd.DataFrame], identifiers: Identifiers) -> list[str]:

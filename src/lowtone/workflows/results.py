@@ -59,10 +59,20 @@ def study_of(cohort: Cohort, **facts: Any) -> Study:
     )
 
 
+def chosen_parts(cohort: Cohort) -> list[str]:
+    """A sentence for the methods, if the participant was picked out of longer recordings."""
+    count, total = sum(not each.whole for each in cohort.recordings), len(cohort.recordings)
+    sentence = (
+        f"Of {count} of the {total} recordings, only chosen turns, times or channels were used."
+    )
+    return [sentence] if count else []
+
+
 def is_simulated(cohort: Cohort) -> bool:
     """The demo leaves a marker beside its audio, so that no later report passes it off as real."""
-    folders = cohort.recordings[0].recording.source.path.parents
-    return any((folder / SIMULATED_MARKER).is_file() for folder in list(folders)[:3])
+    paths = (each.recording.source.path for each in cohort.recordings)
+    folders = {folder for path in paths for folder in path.parents[:3]}
+    return any((folder / SIMULATED_MARKER).is_file() for folder in folders)
 
 
 def pretraining_overlap(cohort: Cohort, evaluated: np.ndarray, heard: np.ndarray) -> list[str]:
@@ -84,8 +94,7 @@ def write_record(path: Path, cohort: Cohort, settings: Settings, **facts: Any) -
         {
             "path": str(each.recording.source),
             "speaker": each.recording.speaker,
-            "channel": None if (n := each.recording.source.channel) is None else n + 1,
-            "spans": _finite(each.recording.source.spans),
+            **each.recording.source.selection(),
             "seconds": round(each.conditions.seconds, 3),
             "fingerprint": each.fingerprint,
         }
@@ -104,7 +113,3 @@ def write_record(path: Path, cohort: Cohort, settings: Settings, **facts: Any) -
         "recordings": recordings,
     }
     write_json(path, record)
-
-
-def _finite(spans: tuple[tuple[float, float], ...] | None) -> list[list[float | None]] | None:
-    return [[start, end if np.isfinite(end) else None] for start, end in spans] if spans else None

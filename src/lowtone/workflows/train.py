@@ -13,14 +13,14 @@ from lowtone.data.cohort import stop_on
 from lowtone.data.dataset import Dataset, Recording
 from lowtone.data.load import load_dataset
 from lowtone.data.sheets import write_csv
-from lowtone.data.splits import CLASSES, Plan, plan_evaluation
+from lowtone.data.splits import CLASSES, Plan, plan_training
 from lowtone.detectors.base import Detector
 from lowtone.detectors.model import MODEL_FILE, Model
 from lowtone.detectors.registry import build_detectors, needs_pitch
 from lowtone.evaluation.assess import assess
 from lowtone.files import write_file
 from lowtone.models.encoder_file import PretrainedEncoder, audio_hashes, load_matching
-from lowtone.options import Options, resolve, to_toml
+from lowtone.options import Options, changed, resolve, to_toml
 from lowtone.workflows.bench import Bench, open_bench
 from lowtone.workflows.describe import Prepared, in_column_order, measure_table, prepare
 from lowtone.workflows.outputs import Output, versions
@@ -29,6 +29,7 @@ from lowtone.workflows.results import (
     EVALUATION_FILES,
     HEADLINE,
     Result,
+    chosen_parts,
     is_simulated,
     pretraining_overlap,
     study_of,
@@ -59,6 +60,10 @@ def train(
         "evaluation.repeats": repeats,
     }
     settings, progress = resolve(options, flags)
+    if settings.train.encoder.lower() not in ("bundled", "none"):
+        # config.toml must repeat the run from any folder.
+        file = Path(settings.train.encoder).expanduser().absolute()
+        settings = changed(settings, {"train.encoder": str(file)})
     out = Path(out).expanduser()
     output = Output.folder(out, RUN_FILES, overwrite=overwrite)
     dataset = load_labelled(data, settings, skip_bad=skip_bad)
@@ -77,7 +82,7 @@ def train(
             study = study_of(
                 cohort,
                 design=plan.design,
-                methods=describe_methods(settings, detectors, pretrained),
+                methods=[*chosen_parts(cohort), *describe_methods(settings, detectors, pretrained)],
                 cautions=_cautions(prepared, evaluated, pretrained),
                 simulated=is_simulated(cohort),
                 curves=[curve for result in results for curve in result.curves],
@@ -111,7 +116,7 @@ def load_labelled(
     """Read the table, and raise at once for whatever can be told without the audio."""
     dataset = load_dataset(data, settings.data, labelled=True)
     stop_on(dataset.problems, skip_bad=skip_bad)
-    plan_evaluation(one_a_case(dataset.recordings), settings.evaluation, settings.seed)
+    plan_training(one_a_case(dataset.recordings), settings)
     return dataset
 
 
@@ -131,7 +136,7 @@ def prepare_cohort(
     detectors = build_detectors(settings)
     cohort = bench.read(dataset, pitch=needs_pitch(detectors), skip_bad=skip_bad)
     cases = [case.first for case in cohort.cases]
-    plan = plan_evaluation(cases, settings.evaluation, settings.seed)
+    plan = plan_training(cases, settings)
     return prepare(cohort, detectors, bench), plan
 
 
@@ -149,6 +154,7 @@ def build_model(
         # Sorted, so that their order does not follow the speakers' names.
         "training": np.unique(audio_hashes(each.fingerprint for each in recordings)),
         "training_files": np.unique(audio_hashes(each.content for each in recordings)),
+        "whole_files": np.unique(audio_hashes(each.content for each in recordings if each.whole)),
         "pretraining": pretrained.heard if pretrained else audio_hashes([]),
     }
     measures = _measures(prepared)
@@ -177,7 +183,9 @@ def describe_methods(
             f"{recipe.sampling.upper()} sampling, on {record['seconds'] / 3600:.1f} h of speech "
             f"from {record['speakers']} speakers."
         )
-    members = f"An ensemble of {settings.train.members} was fitted to the training people."
+    count = settings.train.members
+    members = "One member" if count == 1 else f"An ensemble of {count} members"
+    members += " was fitted to the training people."
     if settings.train.decision == "votes":
         return [
             *sentences,
@@ -222,6 +230,9 @@ def _percentiles(table: pd.DataFrame) -> dict[str, list[float]]:
 
 
 def _compute(settings: Settings, detectors: dict[str, Detector]) -> dict[str, Any]:
+    if settings.compute.cluster:
+        # Each worker chooses for itself, and this machine's hardware says nothing of theirs.
+        return {"device": f"{settings.compute.device}, on a cluster"}
     if "network" not in detectors:
         return {}
     from lowtone.models.device import pick_device, uses_bfloat16
