@@ -1,0 +1,1 @@
+"""The local page for study staff, and the JSON endpoints behind it."""

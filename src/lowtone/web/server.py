@@ -1,0 +1,68 @@
+"""Starting the page's server, on the loopback address only."""
+
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from threadpoolctl import threadpool_limits
+
+from lowtone.detectors.model import Model
+from lowtone.errors import LowtoneError, require_extra
+from lowtone.jobs import cores
+from lowtone.options import Options, resolve
+from lowtone.web.limits import Limits
+
+if TYPE_CHECKING:
+    import uvicorn
+
+LOOPBACK = "127.0.0.1"
+_SHUTDOWN_SECONDS = 2
+
+
+def serve(
+    model: str | Path,
+    *,
+    port: int = 8765,
+    ready: Callable[[str], None] = lambda url: None,
+    **options: Unpack[Options],
+) -> None:
+    """Serve until interrupted. `ready` gets the page's address once it accepts connections."""
+    settings, _ = resolve(options)
+    trained = Model.load(model, settings.compute)
+    limits = Limits(scoring_at_once=cores(settings.compute))
+    with listening(trained, port, limits) as (server, listener), suppress(KeyboardInterrupt):
+        ready("http://{}:{}/".format(*listener.getsockname()))
+        server.run([listener])
+
+
+@contextmanager
+def listening(
+    model: Model, port: int, limits: Limits
+) -> Iterator[tuple["uvicorn.Server", socket.socket]]:
+    """A server that has yet to run, and the open socket to run it on."""
+    require_extra("fastapi", "serve")
+    uvicorn = require_extra("uvicorn", "serve")
+    from lowtone.web.app import build_app
+
+    config = uvicorn.Config(
+        build_app(model, limits),
+        # An access log would hold the names of recordings.
+        access_log=False,
+        log_level="warning",
+        proxy_headers=False,
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise LowtoneError(
+            f"Port {port} is taken or not allowed. Choose another with --port; 0 takes a free one."
+        ) from error
+    # As in `predict`: each recording has a core, so BLAS must not spread over all of them.
+    with listener, threadpool_limits(1, user_api="blas"):
+        yield uvicorn.Server(config), listener

@@ -1,0 +1,11 @@
+// Runs on the audio thread, and hands each block of microphone samples to the page.
+
+registerProcessor(
+  "capture",
+  class extends AudioWorkletProcessor {
+    process([[samples]]) {
+      if (samples) this.port.postMessage(samples);
+      return true;
+    }
+  },
+);
