@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -239,6 +240,8 @@ def _holding_back_ctrl_c() -> Iterator[None]:
     """Children inherit the mask, and so print no traceback if Ctrl-C comes while they start."""
     with ExitStack() as stack:
         if os.name == "posix":
+            # Starting this tracker, as loky is about to, would lift the mask.
+            resource_tracker.ensure_running()
             before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield

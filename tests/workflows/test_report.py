@@ -4,7 +4,7 @@ import pytest
 from evaluation.simulated_predictions import cohort
 from scipy.special import logit
 
-from lowtone.config import DataSettings, EvaluationSettings
+from lowtone.config import EvaluationSettings
 from lowtone.data.sheets import write_csv
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.assess import assess
@@ -19,7 +19,7 @@ WORDS = {0: "Control", 1: "Depressed"}
 @pytest.fixture
 def run(tmp_path):
     return lambda *tables, **data: report(
-        tables, tmp_path / "out", EvaluationSettings(), DataSettings(**data)
+        tables, tmp_path / "out", overwrite=True, settings={"data": data}
     )
 
 
@@ -123,9 +123,9 @@ def test_refuses(run, table, cause):
 
 def test_a_runs_own_report_is_not_overwritten(tmp_path):
     write_csv(PLAIN, tmp_path / "predictions.csv")
-    (tmp_path / "config.toml").touch()
+    (tmp_path / "run.json").touch()
     with pytest.raises(LowtoneError, match="is a run"):
-        report([tmp_path], tmp_path, EvaluationSettings(), DataSettings())
+        report([tmp_path], tmp_path, overwrite=True)
 
 
 def test_several_tables_are_compared_under_safe_names(run, tmp_path):

@@ -52,7 +52,7 @@ def find_roles(sheet: Sheet, settings: DataSettings) -> dict[str, str]:
     }
     roles = {}
     for role, names in _NAMES.items():
-        # In lowtone's own table, a column such as `model` or `run` is the user's covariate.
+        # In lowtone's own table, a column such as `method` or `run` is the user's covariate.
         if "audio_noise_floor_db" in sheet.columns:
             names = column_key(role) * (role in PREDICTION_COLUMNS)
         # Scores that the user names are not outranked by probabilities that the table also has.

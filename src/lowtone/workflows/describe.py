@@ -20,6 +20,7 @@ from lowtone.evaluation.variables import PART_PREFIX, PREDICTION_COLUMNS
 from lowtone.workflows.bench import Bench
 
 _LEADING = ("speaker", "label", "probability", "prediction", "fold", "repeat")
+_RESERVED = (*PREDICTION_COLUMNS, "model")
 
 
 @dataclass(frozen=True)
@@ -100,5 +101,5 @@ def _describe(case: Case, detectors: dict[str, Detector], cache: FeatureCache) -
 
 def _unreserved(name: str) -> str:
     """A covariate must not pass for one of lowtone's own columns."""
-    clashes = name in PREDICTION_COLUMNS or name.startswith((PART_PREFIX, "audio_", "nonspeech_"))
+    clashes = name in _RESERVED or name.startswith((PART_PREFIX, "audio_", "nonspeech_"))
     return f"table_{name}" if clashes else name

@@ -1,0 +1,80 @@
+import os
+import signal
+import time
+
+import pytest
+import torch
+
+from lowtone import LowtoneError, jobs
+from lowtone.config import ComputeSettings
+from lowtone.jobs import Workers, cores, process_count
+
+
+@pytest.fixture
+def node(monkeypatch):
+    """A machine of 64 cores."""
+    monkeypatch.setattr(jobs.loky, "cpu_count", lambda: 64)
+    for name in ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS"):
+        monkeypatch.delenv(name, raising=False)
+    return monkeypatch
+
+
+@pytest.mark.parametrize("variable", ["SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS"])
+def test_jobs_never_exceed_a_schedulers_grant(node, variable):
+    node.setenv(variable, "6")
+    assert [cores(ComputeSettings(jobs=asked)) for asked in (None, 2, 100)] == [6, 2, 6]
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity on this system")
+def test_jobs_never_exceed_the_affinity():
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(before)})
+    try:
+        assert cores(ComputeSettings(jobs=8)) == 1
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def test_memory_and_a_gpu_limit_the_processes(node, tmp_path):
+    (tmp_path / "memory.max").write_text(f"{5 * jobs.PROCESS_BYTES}\n")
+    node.setattr(jobs, "_CGROUP_LIMITS", [tmp_path / "memory.max"])
+    assert process_count(ComputeSettings(device="cpu")) == 4
+    node.setenv("SLURM_MEM_PER_NODE", "500")
+    assert process_count(ComputeSettings(device="cpu")) == 1
+    node.setattr(jobs, "granted_bytes", lambda: 2**40)
+    node.setattr(torch.accelerator, "is_available", lambda: True)
+    counts = [process_count(ComputeSettings(device=name)) for name in ("cpu", "cuda:1", "auto")]
+    assert counts == [64, jobs.PROCESSES_A_GPU, jobs.PROCESSES_A_GPU]
+
+
+def test_results_keep_their_order_and_torch_keeps_to_a_core_a_job(node):
+    def job(number):
+        time.sleep(0.01 * (number % 3))
+        return number, torch.get_num_threads()
+
+    before = torch.get_num_threads()
+    with Workers(ComputeSettings(jobs=3)) as workers:
+        assert list(workers.map(job, range(40))) == [(number, 1) for number in range(40)]
+        assert list(workers.map(job, [0])) == [(0, 3)]
+    assert torch.get_num_threads() == before
+
+
+def test_one_core_needs_no_other_process_and_still_reports():
+    reports = []
+
+    def job(_):
+        time.sleep(0.7)
+        return os.getpid()
+
+    with Workers(ComputeSettings(jobs=1)) as workers:
+        results = workers.map(job, [0], processes=True, while_waiting=lambda: reports.append(1))
+        assert list(results) == [os.getpid()]
+    assert reports
+
+
+def test_a_worker_killed_for_memory_gives_a_message(node):
+    with (
+        Workers(ComputeSettings(jobs=2)) as workers,
+        pytest.raises(LowtoneError, match=r"lack of memory.*--jobs 1"),
+    ):
+        list(workers.map(signal.raise_signal, [signal.SIGKILL] * 2, processes=True))
