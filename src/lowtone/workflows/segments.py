@@ -1,0 +1,103 @@
+"""From one person's audio to what a network takes in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lowtone.audio.analysis import Analysis, analyse
+from lowtone.audio.front_end import cut, network_inputs
+from lowtone.audio.quality import unusable_reason
+from lowtone.audio.source import SAMPLE_RATE, Source
+from lowtone.config import ComputeSettings, DataSettings, FrontEnd
+from lowtone.data.bank import gather
+from lowtone.data.load import load_audio_inputs
+from lowtone.errors import AudioError, LowtoneError
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+    from lowtone.workflows.predict import AudioInput
+
+
+def segments(
+    model: str | Path, audio: AudioInput | Sequence[AudioInput], *, sample_rate: int | None = None
+) -> np.ndarray:
+    """One person's recordings, joined and cut into [segments, 120, rows] float32.
+
+    `model` gives the front end: an exported `.onnx` file, a run, an encoder file or `bundled`.
+    """
+    front_end = _front_end_of(model)
+    items: Sequence[Any] = audio if isinstance(audio, list | tuple) else [audio]
+    if not items:
+        raise LowtoneError("There is no audio. Give one person's files, table or arrays.")
+    if sample_rate is None and any(isinstance(item, np.ndarray) for item in items):
+        raise LowtoneError("An array needs a sample_rate.")
+    recordings = [each for item in items for each in _recordings(item)]
+    analyses = [_analyse(each, front_end, sample_rate or SAMPLE_RATE) for each in recordings]
+    return segments_of(analyses, front_end)
+
+
+def segments_of(analyses: Sequence[Analysis], front_end: FrontEnd) -> np.ndarray:
+    rows = network_inputs(analyses, front_end).rows
+    return gather(rows, cut(len(rows), front_end))
+
+
+def open_onnx(content: bytes) -> InferenceSession:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+
+
+def _front_end_of(model: str | Path) -> FrontEnd:
+    if Path(model).suffix.lower() != ".onnx":
+        from lowtone.detectors.embedding import load_network
+
+        return load_network(model, ComputeSettings(device="cpu"))[1]
+    try:
+        metadata = open_onnx(Path(model).expanduser().read_bytes()).get_modelmeta()
+        return FrontEnd.model_validate_json(metadata.custom_metadata_map["front_end"])
+    except Exception as error:  # onnxruntime's errors have no narrower base.
+        raise LowtoneError(
+            f"{model} cannot be read as a file from `lowtone export`. Check the path, or export "
+            "the model again."
+        ) from error
+
+
+def _recordings(item: AudioInput) -> Sequence[Source | np.ndarray]:
+    if isinstance(item, np.ndarray):
+        return [item]
+    dataset = load_audio_inputs([item], DataSettings())
+    if problem := next((p for p in dataset.problems if p.severity != "warning"), None):
+        raise LowtoneError(str(problem))
+    # A loose file is its own speaker, and belongs with the others in its folder.
+    people = {
+        (
+            each.source.path.parent if each.speaker == str(each.source.path) else each.speaker,
+            each.visit,
+        )
+        for each in dataset.recordings
+    }
+    if len(people) > 1:
+        raise LowtoneError(
+            f"The audio is of {len(people)} people or visits, who would be scored as one. Give "
+            "one person's recordings at a time."
+        )
+    return [each.source for each in dataset.recordings]
+
+
+def _analyse(audio: Source | np.ndarray, front_end: FrontEnd, sample_rate: int) -> Analysis:
+    name = audio if isinstance(audio, Source) else "The array"
+    try:
+        analysis = analyse(audio, pitch=front_end.prosody, sample_rate=sample_rate)
+    except AudioError as error:
+        raise LowtoneError(f"{name}: {error}") from error
+    if reason := unusable_reason(analysis.conditions):
+        raise LowtoneError(f"{name}: {reason[1]}")
+    return analysis
