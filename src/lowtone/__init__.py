@@ -6,26 +6,33 @@ from typing import TYPE_CHECKING, Any
 from lowtone.errors import LowtoneError
 
 if TYPE_CHECKING:
+    from lowtone.estimators import DepressionClassifier, SpeechEmbedder
     from lowtone.workflows.check import check
     from lowtone.workflows.evaluate import evaluate
+    from lowtone.workflows.export import export
     from lowtone.workflows.predict import predict
     from lowtone.workflows.pretrain import pretrain
     from lowtone.workflows.probe import probe
     from lowtone.workflows.report import report
     from lowtone.workflows.reproduce import reproduce
+    from lowtone.workflows.segments import segments
     from lowtone.workflows.train import train
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "DepressionClassifier",
     "LowtoneError",
+    "SpeechEmbedder",
     "check",
     "evaluate",
+    "export",
     "predict",
     "pretrain",
     "probe",
     "report",
     "reproduce",
+    "segments",
     "train",
 ]
 
@@ -34,7 +41,8 @@ def __getattr__(name: str) -> Any:
     # Importing on first use keeps `import lowtone`, and so `lowtone --help`, instant.
     if name not in __all__:
         raise AttributeError(f"module 'lowtone' has no attribute {name!r}")
-    return getattr(import_module(f"lowtone.workflows.{name}"), name)
+    module = "estimators" if name[0].isupper() else f"workflows.{name}"
+    return getattr(import_module(f"lowtone.{module}"), name)
 
 
 def __dir__() -> list[str]:

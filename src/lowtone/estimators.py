@@ -1,0 +1,189 @@
+"""scikit-learn estimators. X has a recording in each row, and each row gets its own result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from lowtone.audio.front_end import cut, network_inputs
+from lowtone.data.cells import cell_text, listing, parse_number, value_key
+from lowtone.data.labels import LABEL_WORDS
+from lowtone.detectors.base import Clip
+from lowtone.detectors.embedding import load_network
+from lowtone.detectors.registry import needs_pitch
+from lowtone.errors import LowtoneError
+from lowtone.models.network import WIDTH
+from lowtone.options import Options, resolve
+from lowtone.training.probe import embeddings
+from lowtone.workflows.rows import Rows, fit_rows, map_rows, open_rows
+
+
+class _AudioEstimator(BaseEstimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        return tags
+
+
+class DepressionClassifier(ClassifierMixin, _AudioEstimator):
+    """The model that `lowtone.train` would save, fitted to X and y.
+
+    `positive` is the class that means depressed. Unset, it is told from the usual words, or else
+    is the greater class. `sample_rate` is that of arrays in X. The rest are as for `train`.
+    """
+
+    # With metadata routing on, a search's `groups` then reach `fit` without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        *,
+        detector: str | None = None,
+        encoder: str | Path | None = None,
+        preset: str | None = None,
+        config: str | Path | None = None,
+        settings: Mapping[str, Any] | None = None,
+        positive: object = None,
+        sample_rate: int | None = None,
+        seed: int | None = None,
+        device: str | None = None,
+        jobs: int | None = None,
+    ) -> None:
+        self.detector = detector
+        self.encoder = encoder
+        self.preset = preset
+        self.config = config
+        self.settings = settings
+        self.positive = positive
+        self.sample_rate = sample_rate
+        self.seed = seed
+        self.device = device
+        self.jobs = jobs
+
+    def fit(self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Calibration keeps people apart by X's `speaker` column, else `groups`, else by file."""
+        options = Options(
+            preset=self.preset,
+            config=self.config,
+            settings=self.settings,
+            seed=self.seed,
+            device=self.device,
+            jobs=self.jobs,
+        )
+        encoder = str(self.encoder) if self.encoder else None
+        settings, _ = resolve(options, {"train.detector": self.detector, "train.encoder": encoder})
+        labels = _complete(y, "y")
+        classes = np.unique(labels)
+        positive = _positive(classes, self.positive, settings.data.positive)
+        people = None if groups is None else list(map(cell_text, _complete(groups, "groups")))
+        with open_rows(X, settings, self.sample_rate) as (recordings, bench):
+            check_consistent_length(recordings, labels, people)
+            depressed = (labels == positive).astype(int).tolist()
+            self._model = fit_rows(recordings, depressed, people, settings, bench)
+        self.classes_, self.positive_ = classes, positive
+        self.threshold_ = self._model.fusion.threshold
+        return self
+
+    def predict_proba(self, X: Rows) -> np.ndarray:
+        """[rows, 2], in the order of `classes_`."""
+        depressed = self._judge(X, "probability")[:, None]
+        return np.where(self.classes_ == self.positive_, depressed, 1 - depressed)
+
+    def predict(self, X: Rows) -> np.ndarray:
+        """`positive_` where its probability is over `threshold_`, which need not be one half."""
+        depressed = self._judge(X, "prediction")[:, None]
+        return self.classes_[np.argmax((self.classes_ == self.positive_) == depressed, axis=1)]
+
+    def _judge(self, rows: Rows, column: str) -> np.ndarray:
+        check_is_fitted(self)
+        # A copy, since a model that has judged holds networks and closures, and will not pickle.
+        model = replace(self._model)
+        detectors = model.detectors
+
+        def judge(clip: Clip) -> float:
+            features = {name: detector.describe([clip]) for name, detector in detectors.items()}
+            return model.judge(features)[column]
+
+        with open_rows(rows, model.settings, self.sample_rate) as (recordings, bench):
+            return np.array(map_rows(judge, recordings, bench, pitch=needs_pitch(detectors)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class SpeechEmbedder(TransformerMixin, _AudioEstimator):
+    """Each recording's mean embedding. It learns nothing from X, and it can identify speakers.
+
+    `network` is `bundled`, an encoder file or a model, whose first member is used.
+    """
+
+    def __init__(
+        self,
+        network: str | Path = "bundled",
+        *,
+        settings: Mapping[str, Any] | None = None,
+        sample_rate: int | None = None,
+        device: str | None = None,
+        jobs: int | None = None,
+    ) -> None:
+        self.network = network
+        self.settings = settings
+        self.sample_rate = sample_rate
+        self.device = device
+        self.jobs = jobs
+
+    def fit(self, X: Rows, y: ArrayLike | None = None) -> Self:
+        return self
+
+    def transform(self, X: Rows) -> np.ndarray:
+        """[rows, 128] float32."""
+        settings, _ = resolve(Options(settings=self.settings, device=self.device, jobs=self.jobs))
+        network, front_end = load_network(self.network, settings.compute)
+
+        def embed(clip: Clip) -> np.ndarray:
+            rows = network_inputs([clip.analysis], front_end).rows
+            return embeddings(network, rows, cut(len(rows), front_end)).mean(axis=0)
+
+        with open_rows(X, settings, self.sample_rate) as (recordings, bench):
+            return np.array(map_rows(embed, recordings, bench, pitch=front_end.prosody))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        return np.array([f"embedding_{number}" for number in range(WIDTH)], object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _complete(values: ArrayLike, name: str) -> np.ndarray:
+    column = column_or_1d(np.asarray(values), warn=True)
+    if pd.isna(column).any():
+        raise LowtoneError(f"{name} has missing values. Fill them in, or leave those rows out.")
+    return column
+
+
+def _positive(classes: np.ndarray, *choices: object) -> Any:
+    """The class that means depressed: the first of `choices` that is set, or else by its name."""
+    names = list(map(cell_text, classes.tolist()))
+    if len(classes) != 2:
+        raise LowtoneError(f"y needs exactly two classes, but has {listing(names)}.")
+    chosen = next((cell_text(choice) for choice in choices if choice is not None), None)
+    if chosen is None:
+        first, second = (LABEL_WORDS.get(value_key(name)) for name in names)
+        # In a coding such as 1 and 2, a lone 1 does not mean depressed.
+        worded = parse_number(names[0]) is None and (first == 1 or second == 0)
+        return classes[0] if worded else classes[1]
+    if chosen not in names:
+        raise LowtoneError(f"The positive class is {chosen!r}, but y has {listing(names)}.")
+    return classes[names.index(chosen)]

@@ -1,0 +1,27 @@
+"""The pieces of instance discriminative learning, for use in any PyTorch loop."""
+
+from lowtone.training.augment import (
+    add_noise,
+    change_channel,
+    change_volume,
+    frequency_mask,
+    spec_augment,
+    time_mask,
+    time_warp,
+    warp_filters,
+)
+from lowtone.training.losses import idl_loss
+from lowtone.training.samplers import GroupSampler
+
+__all__ = [
+    "GroupSampler",
+    "add_noise",
+    "change_channel",
+    "change_volume",
+    "frequency_mask",
+    "idl_loss",
+    "spec_augment",
+    "time_mask",
+    "time_warp",
+    "warp_filters",
+]
