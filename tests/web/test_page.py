@@ -51,6 +51,8 @@ def visit(browser):
         page.context.on("request", check)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: faults.extend([line.text] * ("Policy" in line.text)))
+        # Interception starts some time after the first listener, and a key press can outrun it.
+        page.on("filechooser", lambda chooser: None)
         page.goto(url)
         expect(page.locator("#choose")).to_be_enabled()
         return page
