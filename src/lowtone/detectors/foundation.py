@@ -73,9 +73,10 @@ class FoundationDetector:
         name = self._checkpoint.hub_name or f"{FAMILIES[self._checkpoint.family]} model"
         return (
             f"The foundation detector ran the first {self._checkpoint.depth} layers of a frozen "
-            f"{name} on windows of up to {WINDOW_SAMPLES / SAMPLE_RATE:.1f} s of levelled speech, and "
-            "averaged each layer's feed-forward units over time. Class-balanced ridge regressions "
-            "on each layer were weighted by cross-validation within the training people."
+            f"{name} on windows of up to {WINDOW_SAMPLES / SAMPLE_RATE:.1f} s of levelled speech, "
+            "and averaged each layer's feed-forward units over time. Class-balanced ridge "
+            "regressions on each layer were weighted by cross-validation within the training "
+            "people."
         )
 
     def _model(self) -> "FrozenModel":

@@ -29,7 +29,8 @@ class WaveformLayers:
     def __init__(self, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> None:
         from transformers import AutoConfig, AutoModel, logging
 
-        config = AutoConfig.for_model(**checkpoint.config | {"num_hidden_layers": checkpoint.depth})
+        config = AutoConfig.for_model(**checkpoint.config)
+        config.num_hidden_layers = checkpoint.depth
         # It would list every weight that is left out on purpose.
         verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
         logging.set_verbosity_error()
