@@ -153,7 +153,7 @@ def test_voice_measures():
     assert set(differing) == {real.key, through_sex.key}
     assert differing[real.key]["auroc_adjusted"]["high"] < 0.5
     assert differing[through_sex.key]["auroc_adjusted"]["value"] == pytest.approx(0.5, abs=0.06)
-    assert f"{real.title} is lower" in Page(result.page()).text
+    assert f"{real.title} ({real.unit}): lower" in Page(result.page()).text
 
 
 def test_nobody_is_named():

@@ -1,17 +1,26 @@
 """What every long operation works with: workers, the cache, scratch space and progress."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol, TypeVar
 from uuid import uuid4
 
 from lowtone.config import ComputeSettings
 from lowtone.data.cache import FeatureCache
 from lowtone.data.cohort import Cohort, examine, stop_on
 from lowtone.data.dataset import Dataset
-from lowtone.jobs import Workers
-from lowtone.progress import Progress
+from lowtone.jobs import Result, Workers
+from lowtone.progress import Progress, Tally
+
+
+class Tallied(Protocol):
+    @property
+    def tally(self) -> Tally: ...
+
+
+Job = TypeVar("Job", bound=Tallied)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,27 @@ class Bench:
         cohort = examine(dataset, self.workers, self.progress, cache=self.cache, pitch=pitch)
         stop_on(cohort.dataset.problems, skip_bad=skip_bad)
         return cohort
+
+    def run(
+        self,
+        function: Callable[[Job], Result],
+        jobs: Sequence[Job],
+        task: str,
+        *,
+        processes: bool = True,
+    ) -> list[Result]:
+        """Long jobs side by side, with progress from their tallies."""
+        finished: list[Result] = []
+
+        def report() -> None:
+            running = jobs[len(finished) : len(finished) + 4 * self.workers.count]
+            self.progress(task, len(finished) + sum(j.tally.share() for j in running), len(jobs))
+
+        report()
+        for result in self.workers.map(function, jobs, processes=processes, while_waiting=report):
+            finished.append(result)
+            report()
+        return finished
 
 
 @contextmanager

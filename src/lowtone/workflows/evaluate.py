@@ -1,9 +1,10 @@
 """A finished model on other people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,11 @@ from lowtone.detectors.model import MODEL_FILE, Model
 from lowtone.detectors.registry import needs_pitch
 from lowtone.errors import LowtoneError
 from lowtone.evaluation.assess import assess
+from lowtone.jobs import QUEUE_DEPTH, Workers
 from lowtone.models.encoder_file import audio_hashes
 from lowtone.options import Options, resolve
-from lowtone.workflows.bench import open_bench
-from lowtone.workflows.describe import describe_cohort, in_column_order, measure_table
+from lowtone.workflows.bench import Bench, open_bench
+from lowtone.workflows.describe import Described, describe_cohort, in_column_order, measure_table
 from lowtone.workflows.outputs import Output
 from lowtone.workflows.results import (
     EVALUATION_FILES,
@@ -67,8 +69,8 @@ def evaluate(
         cohort = bench.read(dataset, pitch=needs_pitch(trained.detectors), skip_bad=skip_bad)
         require_both_classes(Labelled.of([case.first for case in cohort.cases]), "The cohort")
         _refuse_training_audio(cohort, trained)
-        for described in describe_cohort(cohort, trained.detectors, bench):
-            rows.append(described.columns | trained.judge(described.features))
+        for described, judged in _judged(cohort, trained, bench):
+            rows.append(described.columns | judged)
             measures += list(described.features.get("summary", []))
             odd.append(bool(oddities(described.traits, trained.reference["traits"])))
 
@@ -93,6 +95,16 @@ def evaluate(
         write_record(staged / "run.json", cohort, settings, model=trained.record["run"])
         assessment.write(staged)
     return Result(out, assessment.metrics, predictions, assessment.verdict, study, cohort.dataset)
+
+
+def _judged(
+    cohort: Cohort, model: Model, bench: Bench
+) -> Iterator[tuple[Described, dict[str, Any]]]:
+    """Scoring stays on this machine's cores: a cluster would be sent the model with each person."""
+    people = describe_cohort(cohort, model.detectors, bench)
+    with Workers(model.settings.compute.model_copy(update={"cluster": None})) as here:
+        while some := list(islice(people, QUEUE_DEPTH * here.count)):
+            yield from zip(some, here.map(model.judge, [p.features for p in some]), strict=True)
 
 
 def _only(dataset: Dataset, split: str | None) -> Dataset:

@@ -89,18 +89,8 @@ def run_folds(
 ) -> list[FoldResult]:
     """All folds' members run side by side. The final fold always keeps its weights."""
     jobs = list(_jobs(prepared, folds, settings, encoder, bench, work, keep_weights))
-    finished: list[Arrays] = []
-
-    def report() -> None:
-        running = jobs[len(finished) : len(finished) + 4 * bench.workers.count]
-        bench.progress(task, len(finished) + sum(job.tally.share() for job in running), len(jobs))
-
-    report()
     # The linear models take milliseconds, far less than starting a process.
-    processes = "network" in prepared.banks
-    for result in bench.workers.map(run_member, jobs, processes=processes, while_waiting=report):
-        finished.append(result)
-        report()
+    finished = bench.run(run_member, jobs, task, processes="network" in prepared.banks)
     pairs = zip(jobs, finished, strict=True)
     return [
         _conclude(fold, list(islice(pairs, settings.train.members)), prepared.table, settings)
