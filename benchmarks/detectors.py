@@ -38,6 +38,13 @@ def predictions(row, table, out, peer):
     return pd.read_csv(saved, dtype={"speaker": str})
 
 
+def print_table(corner, columns, rows):
+    lines = [[corner, *columns], ["---"] * (len(columns) + 1)]
+    for name, cells in rows.items():
+        lines.append([name, *(cell if isinstance(cell, str) else f"{cell:.3f}" for cell in cells)])
+    print(*(f"| {' | '.join(line)} |" for line in lines), sep="\n", end="\n\n", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
@@ -56,9 +63,7 @@ def main():
                 cells.setdefault(name, []).append(
                     "{value:.3f} ({low:.2f}–{high:.2f})".format(**auroc)
                 )
-    print("| Detector |", " | ".join(COHORTS), "|\n|---|---|---|")
-    for name, figures in cells.items():
-        print(f"| {name} |", " | ".join(figures), "|")
+    print_table("Detector", COHORTS, cells)
 
 
 if __name__ == "__main__":

@@ -74,21 +74,22 @@ class Optimisation(Section):
 class PretrainSettings(Optimisation):
     """Pre-training on unlabelled speech."""
 
+    learning_rate: float = Field(2e-3, gt=0, description="Adam's highest rate.")
     method: Literal["idl", "cpc", "simclr"] = Field("idl", description="The objective.")
     sampling: Literal["rs", "ds", "pis"] = Field("pis", description="How a batch is drawn.")
     augment: tuple[str, ...] = Field(
-        ("tm", "channel"),
-        description="Any of `tm`, `fm`, `specaug`, `vtlp`, `noise`, `volume` and `channel`.",
+        ("tm", "background"),
+        description="Any of `vtlp`, `noise`, `volume` and those of `train.augment`.",
     )
-    steps: int = Field(4000, ge=2, description="Steps in all; PIS gives half to each stage.")
+    steps: int = Field(16_000, ge=2, description="Steps in all; PIS gives half to each stage.")
     epochs: int | None = Field(None, ge=1, description="Epochs a stage, in place of `steps`.")
     embedding: Literal["unit", "sigmoid"] = Field("unit", description="IDL's last activation.")
     temperature: float = Field(0.1, gt=0, description="IDL's τ.")
     positive_frames: int = Field(
-        240, ge=0, description="How far from a segment its second view may start."
+        2000, ge=0, description="How far from a segment its second view may start."
     )
     prosody_weight: float = Field(
-        1.0, ge=0, description="Weight of predicting a segment's prosody, beside the objective."
+        10.0, ge=0, description="Weight, beside IDL's loss, of describing a changed voice. 0: none."
     )
 
 
@@ -100,7 +101,9 @@ class TrainSettings(Optimisation):
     )
     encoder: str = Field("bundled", description="An encoder file, `bundled` or `none`.")
     transfer: Literal["all", "weights"] = Field(
-        "all", description="`all` also keeps the encoder's normalisation; `weights` refits it."
+        "all",
+        description="`all` keeps the encoder's normalisation and, with few people, changes its "
+        "weights slowly. `weights` is the paper's: it refits the one and frees the other.",
     )
     regime: Literal["balanced", "crop", "whole"] = Field(
         "balanced",
@@ -113,7 +116,10 @@ class TrainSettings(Optimisation):
     )
     epochs: int = Field(100, ge=0, description="Epochs a member under `crop` and `whole`.")
     augment: tuple[str, ...] = Field(
-        ("channel",), description="Any of `tm`, `fm`, `specaug` and `channel`."
+        ("background",), description="Any of `tm`, `fm`, `specaug` and `background`."
+    )
+    label_smoothing: float = Field(
+        0.1, ge=0, lt=0.5, description="How far the network's targets are from 0 and 1."
     )
     decision: Literal["calibrated", "votes"] = Field(
         "calibrated",
@@ -158,6 +164,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "front_end.mel": "linear",
         "front_end.prosody": False,
         "network.pooling": "last",
+        "pretrain.learning_rate": 1e-3,
         "pretrain.schedule": "paper",
         "pretrain.augment": ["tm"],
         "pretrain.epochs": 100,
@@ -166,12 +173,12 @@ PRESETS: dict[str, dict[str, object]] = {
         "pretrain.positive_frames": 0,
         "pretrain.prosody_weight": 0.0,
         "train.schedule": "paper",
-        "train.learning_rate": 1e-3,
         "train.detector": "network",
         "train.encoder": "none",
         "train.transfer": "weights",
         "train.regime": "crop",
         "train.augment": [],
+        "train.label_smoothing": 0.0,
         "train.decision": "votes",
     },
 }

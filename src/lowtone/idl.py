@@ -1,8 +1,8 @@
 """The pieces of instance discriminative learning, for use in any PyTorch loop."""
 
 from lowtone.training.augment import (
+    add_background,
     add_noise,
-    change_channel,
     change_volume,
     frequency_mask,
     spec_augment,
@@ -15,8 +15,8 @@ from lowtone.training.samplers import GroupSampler
 
 __all__ = [
     "GroupSampler",
+    "add_background",
     "add_noise",
-    "change_channel",
     "change_volume",
     "frequency_mask",
     "idl_loss",

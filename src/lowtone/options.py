@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 import tomli_w
 from pydantic import ValidationError
 
-from lowtone.config import PRESETS, WHOLE_REGIME, Settings
+from lowtone.config import PRESETS, WHOLE_REGIME, FrontEnd, Settings
 from lowtone.errors import LowtoneError
 from lowtone.progress import Progress, silent
 
@@ -146,5 +146,10 @@ def _refuse_contradictions(settings: Settings) -> None:
                 "The paper's votes keep a threshold of 0.5. For a target sensitivity, add "
                 "--set train.decision=calibrated."
             )
+    if settings.pretrain.prosody_weight and settings.front_end != FrontEnd():
+        raise LowtoneError(
+            "Describing voices in pre-training needs log mel and the prosody rows. With this "
+            "front end, add --set pretrain.prosody_weight=0."
+        )
     if train.regime != "balanced" and train.steps is not None:
         raise LowtoneError(f"The {train.regime!r} regime counts train.epochs, not train.steps.")

@@ -24,7 +24,9 @@ def probe(
     if as_json:
         printing.print_json(found)
         return
-    rows = [("Speakers identified", "Speakers", "This network", "Untrained", "Chance")]
+    rows: list[tuple[object, ...]] = [
+        ("Speakers identified", "Speakers", "This network", "Untrained", "Chance")
+    ]
     for title, each in (
         ("as in the paper", found),
         ("on other recordings", found["across_recordings"]),

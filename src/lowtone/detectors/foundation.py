@@ -46,7 +46,8 @@ class FoundationDetector:
         self._checkpoint = find_checkpoint(self._name)
         self._identity = _identity(self._checkpoint)
         # Loaded now, so that a damaged model stops a run before any audio is read.
-        self._model()
+        if not self._compute.cluster:
+            self._model()
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         """[layers, units]: the mean over all of a person's speech."""

@@ -14,12 +14,13 @@ Scores = Mapping[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Fusion:
-    """The mean of the parts' log odds, calibrated again. A part without signal barely counts.
+    """A weighted mean of the parts' calibrated log odds, calibrated again.
 
     With no calibration it is the paper's rule: the score is a share of votes, cut at one half.
     """
 
     parts: dict[str, Calibration]
+    weights: dict[str, float]
     whole: Calibration | None
 
     @classmethod
@@ -29,18 +30,23 @@ class Fusion:
             name: fit_calibration(values, people.labels, people.speakers)
             for name, values in scores.items()
         }
+        weights = {
+            name: _weight(_log_odds(calibration, scores[name]), people.labels)
+            for name, calibration in parts.items()
+        }
         whole = fit_calibration(
-            _mean_log_odds(parts, scores),
+            _mean_log_odds(parts, weights, scores),
             people.labels,
             people.speakers,
             target_sensitivity=target_sensitivity,
         )
-        return cls(parts, whole)
+        return cls(parts, weights, whole)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Fusion":
         parts = {name: Calibration(**values) for name, values in stored["parts"].items()}
-        return cls(parts, Calibration(**stored["whole"]) if stored["whole"] else None)
+        whole = Calibration(**stored["whole"]) if stored["whole"] else None
+        return cls(parts, stored["weights"], whole)
 
     @property
     def threshold(self) -> float:
@@ -51,7 +57,7 @@ class Fusion:
         if self.whole is None:
             (probability,) = scores.values()
         else:
-            probability = self.whole.probability(_mean_log_odds(self.parts, scores))
+            probability = self.whole.probability(_mean_log_odds(self.parts, self.weights, scores))
         columns = {
             "probability": probability,
             "prediction": (probability > self.threshold).astype(int),
@@ -63,8 +69,23 @@ class Fusion:
         return columns
 
 
-VOTES = Fusion({}, None)
+VOTES = Fusion({}, {}, None)
 
 
-def _mean_log_odds(parts: dict[str, Calibration], scores: Scores) -> np.ndarray:
-    return np.mean([each.slope * scores[name] + each.intercept for name, each in parts.items()], 0)
+def _log_odds(calibration: Calibration, scores: np.ndarray) -> np.ndarray:
+    return calibration.slope * scores + calibration.intercept
+
+
+def _weight(log_odds: np.ndarray, labels: np.ndarray) -> float:
+    """One plus the gap between the classes' mean log odds, which is d' squared.
+
+    Weak parts, whose order is mostly luck, weigh alike; a far better part is not held back.
+    """
+    return 1 + max(float(log_odds[labels == 1].mean() - log_odds[labels == 0].mean()), 0)
+
+
+def _mean_log_odds(
+    parts: dict[str, Calibration], weights: dict[str, float], scores: Scores
+) -> np.ndarray:
+    log_odds = [_log_odds(calibration, scores[name]) for name, calibration in parts.items()]
+    return np.average(log_odds, 0, [weights[name] for name in parts])

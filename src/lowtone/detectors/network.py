@@ -25,10 +25,12 @@ _REGIMES = {
 class NetworkDetector:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._device = pick_device(settings.compute)
+        # With a cluster, the device is the workers' to find.
+        if not settings.compute.cluster:
+            pick_device(settings.compute)
         self.needs_pitch = settings.front_end.prosody
         if Augmenter(settings.train.augment, log_mel=settings.front_end.mel == "log").needs_audio:
-            raise LowtoneError("train.augment takes only tm, fm, specaug and channel.")
+            raise LowtoneError("train.augment takes no augmentation that acts on the waveform.")
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         return network_inputs([clip.analysis for clip in clips], self._settings.front_end).rows
@@ -39,7 +41,7 @@ class NetworkDetector:
     def network(self, weights: Arrays) -> DepAudioNet:
         network = DepAudioNet(row_count(self._settings.front_end), self._settings.network.pooling)
         load_weights(network, weights)
-        return network.to(self._device).eval()
+        return network.to(pick_device(self._settings.compute)).eval()
 
     def scorer(self, weights: Arrays) -> Scorer:
         network = self.network(weights)

@@ -41,7 +41,7 @@ def autocast(compute: ComputeSettings) -> torch.autocast:
 @contextmanager
 def repeatable(seed: int, threads: int, device: torch.device) -> Iterator[None]:
     """Seed torch and fix its thread count, leaving the caller's state as it was."""
-    _keep_freed_memory()
+    keep_freed_memory()
     cudnn = torch.backends.cudnn
     gpus = [device] if device.type == "cuda" else []
     with _PROCESS_STATE, torch.random.fork_rng(devices=gpus):
@@ -61,7 +61,7 @@ def _count(kind: str) -> int:
     return module.device_count() if module.is_available() else 0
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns freed blocks to the system until it has seen a larger one freed (mallopt(3)).
 
     Without this the LSTM's workspace is faulted in anew at every step, a third of the step's time.

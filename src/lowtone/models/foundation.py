@@ -13,7 +13,7 @@ from lowtone.audio.source import SAMPLE_RATE
 from lowtone.config import ComputeSettings
 from lowtone.errors import LowtoneError
 from lowtone.models.checkpoint import Checkpoint
-from lowtone.models.device import _keep_freed_memory, pick_device, uses_bfloat16
+from lowtone.models.device import keep_freed_memory, pick_device, uses_bfloat16
 from lowtone.models.whisper import WhisperLayers
 
 # From [samples] to each layer's [frames, units], between its two feed-forward matrices.
@@ -72,7 +72,7 @@ class FrozenModel:
     """Threads can share it. Each computes on one core, so no result depends on their number."""
 
     def __init__(self, checkpoint: Checkpoint, compute: ComputeSettings) -> None:
-        _keep_freed_memory()
+        keep_freed_memory()
         self.dtype = torch.bfloat16 if uses_bfloat16(compute) else torch.float32
         device = pick_device(compute)
         kind = WhisperLayers if checkpoint.family == "whisper" else WaveformLayers

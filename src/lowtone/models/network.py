@@ -97,8 +97,9 @@ def dropout(features: Tensor) -> Tensor:
     if features.device.type != "cpu":
         return functional.dropout(features, DROPOUT)
     draws = torch.empty(features.numel() // 4, dtype=torch.int64).random_(-(2**63), None)
-    above_cut = draws.view(torch.int16).view(features.shape).float() + 2**15 * (1 - 2 * DROPOUT)
-    return features * above_cut.ceil_().clamp_(0, 1).div_(1 - DROPOUT).to(features.dtype)
+    highest_dropped = round(2**16 * DROPOUT) - 2**15 - 1
+    above = draws.view(torch.int16).view(features.shape).float().sub_(highest_dropped)
+    return features * above.clamp_(0, 1).div_(1 - DROPOUT).to(features.dtype)
 
 
 def initialise(layer: nn.Conv1d | nn.Linear) -> None:

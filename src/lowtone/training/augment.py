@@ -17,7 +17,6 @@ Stage = Literal["waveform", "filters", "log mel", "scaled"]
 
 VTLP_BOUNDARY_HZ = 4800
 _NOISE_POOL_SAMPLES = 1 << 22
-_NEPERS_PER_DB = math.log(10) / 10
 
 
 def time_mask(segments: Tensor, frames: int = 20) -> Tensor:
@@ -76,14 +75,16 @@ def warp_filters(filters: Tensor, factor: tuple[float, float] = (0.9, 1.1)) -> T
     return _interpolate(filters, _bend(torch.arange(bins), knee, knee * factors, bins - 1))
 
 
-def change_channel(segments: Tensor, snr_db: tuple[float, float] = (15, 50)) -> Tensor:
-    """Another microphone and room for log mel [batch, frames, rows]; prosody rows stay."""
+def add_background(segments: Tensor) -> Tensor:
+    """A steady noise 15 to 35 dB under the speech, in half of log mel [batch, frames, rows].
+
+    Its spectrum has a random level, tilt and ripples. Prosody rows stay as they are.
+    """
     batch = len(segments)
     shapes = torch.cos(torch.arange(4)[:, None] * torch.linspace(0, math.pi, BANDS))
-    colour_db = 1.5 * torch.randn(batch, 1, 4) @ shapes
-    noise_db = 3 * torch.randn(batch, 1, 4) @ shapes - _uniform(snr_db, batch, 1, 1)
-    colour, noise = ((x * _NEPERS_PER_DB).exp().to(segments) for x in (colour_db, noise_db))
-    mel = torch.addcmul(noise, segments[..., :BANDS].exp(), colour).log_()
+    level_db = 2 * torch.randn(batch, 1, 4) @ shapes - _uniform((15, 35), batch, 1, 1)
+    noise = 10 ** (level_db / 10) * (torch.rand(batch, 1, 1) < 0.5)
+    mel = segments[..., :BANDS].exp().add_(noise.to(segments)).log_()
     return torch.cat([mel, segments[..., BANDS:]], dim=2)
 
 
@@ -94,7 +95,7 @@ AUGMENTATIONS: dict[str, tuple[Stage, Callable[[Tensor], Tensor]]] = {
     "vtlp": ("filters", warp_filters),
     "noise": ("waveform", add_noise),
     "volume": ("waveform", change_volume),
-    "channel": ("log mel", change_channel),
+    "background": ("log mel", add_background),
 }
 
 
@@ -110,7 +111,7 @@ class Augmenter:
         self._steps = [AUGMENTATIONS[name] for name in names]
         stages = {stage for stage, _ in self._steps}
         if "log mel" in stages and not log_mel:
-            raise LowtoneError("The `channel` augmentation needs front_end.mel=log.")
+            raise LowtoneError("The `background` augmentation needs front_end.mel=log.")
         self.needs_audio = bool(stages & {"waveform", "filters"})
 
     def __call__(self, stage: Stage, batch: Tensor) -> Tensor:
@@ -118,6 +119,10 @@ class Augmenter:
             if its_stage == stage:
                 batch = augmentation(batch)
         return batch
+
+    def features(self, rows: Tensor, scaling: Callable[[Tensor], Tensor]) -> Tensor:
+        """The stages that need no audio, on both sides of the network's `scaling`."""
+        return self("scaled", scaling(self("log mel", rows)))
 
 
 @cache

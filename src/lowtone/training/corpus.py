@@ -53,27 +53,32 @@ class Batch:
     augment: Augmenter
     positive_frames: int = 0
 
-    def raw(self) -> Tensor:
+    def rows(self) -> Tensor:
         return self._on_device(gather(self.corpus.features.rows, self.segments))
 
     def original(self) -> Tensor:
-        return self.scaling(self.raw())
+        return self.scaling(self.rows())
 
     def augmented(self) -> Tensor:
+        return self.disguise(self.other_rows())
+
+    def disguise(self, rows: Tensor) -> Tensor:
+        return self.augment.features(rows, self.scaling)
+
+    def other_rows(self) -> Tensor:
+        """The second view before scaling: from nearby, and with any change to its audio."""
         offsets = self.corpus.features.offsets
         speakers = np.searchsorted(offsets, self.segments[:, 0], side="right") - 1
         segments = self.segments
         if self.positive_frames:
-            reach = self.positive_frames
-            shifts = torch.randint(-reach, reach + 1, (len(segments),)).numpy()
-            earliest = offsets[speakers] - segments[:, 0]
-            latest = offsets[speakers + 1] - segments[:, 1]
-            segments = segments + np.clip(shifts, earliest, latest)[:, None]
+            earliest = np.maximum(offsets[speakers] - segments[:, 0], -self.positive_frames)
+            latest = np.minimum(offsets[speakers + 1] - segments[:, 1], self.positive_frames)
+            steps = torch.randint(2**31, (len(segments),)).numpy() % (latest - earliest + 1)
+            segments = segments + (earliest + steps)[:, None]
         rows = gather(self.corpus.features.rows, segments)
         if self.augment.needs_audio:
             rows[..., :BANDS] = self._from_audio(segments, speakers)
-        coloured = self.augment("log mel", self._on_device(rows))
-        return self.augment("scaled", self.scaling(coloured))
+        return self._on_device(rows)
 
     def _from_audio(self, segments: np.ndarray, speakers: np.ndarray) -> np.ndarray:
         """Mel rows made anew. The speaker's z-score stays fixed, or it would undo a gain."""

@@ -21,6 +21,8 @@ from lowtone.training.task import Fitted, Task
 
 # Validation that only draws a curve needs no more than this.
 CURVE_CROPS = 100
+HEAD_PACE = 5.0
+FULL_PACE_PEOPLE = 80
 
 
 def fine_tune(task: Task, settings: Settings) -> Fitted:
@@ -29,28 +31,33 @@ def fine_tune(task: Task, settings: Settings) -> Fitted:
     course = REGIMES[train.regime](task.bank, task.training, settings, rng)
     steps = course.round_count * course.round_steps
     augment = Augmenter(train.augment, log_mel=settings.front_end.mel == "log")
-    frozen = start is not None and train.transfer == "all"
+    careful = start is not None and train.transfer == "all"
 
     # One thread whatever the machine: members run side by side, and `--jobs` changes no result.
     with repeatable(task.seed, 1, device):
         network = DepAudioNet(task.bank.width, settings.network.pooling)
         if start is not None:
-            load_weights(network, transferred(start, everything=frozen), strict=False)
-        if not frozen:
+            load_weights(network, transferred(start, everything=careful), strict=False)
+        if careful and steps:
+            # A random head would push the encoder in a random direction before it had learnt.
+            torch.nn.init.zeros_(network.head.weight)
+        if not careful:
             network.scaling.fit(in_chunks(task.bank.rows, course.sample.segments))
-        optimiser = Optimiser(network.to(device), train, steps, course.round_steps)
+        paces = _careful_paces(network, task) if careful else {network: 1.0}
+        network.to(device)
+        optimiser = Optimiser(paces, train, steps, course.round_steps)
         validate = _validator(task, settings)
         best, best_f1, curve, step = weights_of(network), -1.0, [], 0
         for examples in course.rounds:
             network.train()
-            network.encoder.norm.train(not frozen)
+            network.encoder.norm.train(not careful)
             total = torch.zeros((), device=device)
             for first in range(0, len(examples.labels), train.batch_size):
                 batch = examples.take(slice(first, first + train.batch_size))
                 rows = torch.from_numpy(gather(task.bank.rows, batch.segments)).to(device)
-                scaled = augment("scaled", network.scaling(augment("log mel", rows)))
+                scaled = augment.features(rows, network.scaling)
                 with autocast(settings.compute):
-                    loss = _loss(network.classify(scaled), batch.labels)
+                    loss = _loss(network.classify(scaled), batch.labels, train.label_smoothing)
                 optimiser.descend(loss, step)
                 total += loss.detach()
                 step += 1
@@ -86,8 +93,15 @@ def macro_f1(labels: np.ndarray, decisions: np.ndarray) -> float:
     return float(np.mean(2 * right / np.maximum(2 * right + wrong, 1)))
 
 
-def _loss(logits: torch.Tensor, labels: np.ndarray) -> torch.Tensor:
-    return functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels).to(logits))
+def _careful_paces(network: DepAudioNet, task: Task) -> dict[torch.nn.Module, float]:
+    """Few people can choose among what the encoder knows, but would only make it forget."""
+    people = len(set(task.training.speakers))
+    return {network.head: HEAD_PACE, network.encoder: min(people / FULL_PACE_PEOPLE, 1)}
+
+
+def _loss(logits: torch.Tensor, labels: np.ndarray, smoothing: float) -> torch.Tensor:
+    targets = torch.from_numpy(np.float32(smoothing + labels * (1 - 2 * smoothing)))
+    return functional.binary_cross_entropy_with_logits(logits, targets.to(logits.device))
 
 
 def _validator(
@@ -104,7 +118,7 @@ def _validator(
     def validate(network: DepAudioNet) -> tuple[float, float | None]:
         with autocast(settings.compute):
             logits = segment_logits(network, task.bank.rows, examples.segments)
-        loss = _loss(logits, examples.labels).item()
+        loss = _loss(logits, examples.labels, settings.train.label_smoothing).item()
         if not by_votes:
             return loss, None
         shares = np.bincount(owners, logits.numpy() > 0) / np.bincount(owners)

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from lowtone.data.splits import INNER_FOLDS, Labelled, stratified_folds
 from lowtone.tensor_file import Arrays
-from lowtone.training.linear import _z_scores, case_weights
+from lowtone.training.linear import case_weights, z_scores
 
 # Against a layer whose units' variances add up to one: for a clear signal and for a faint one.
 PENALTIES = (0.01, 0.1, 1.0)
@@ -44,7 +44,7 @@ def _shares(values: np.ndarray, people: Labelled, seed: int) -> np.ndarray:
         held = folds == fold
         for layer in range(layers):
             fit = _fit_ridges(values[~held, layer], people.where(~held))
-            scores[held, layer] = _z_scores(fit, values[held, layer]) @ fit["slopes"]
+            scores[held, layer] = z_scores(fit, values[held, layer]) @ fit["slopes"]
             scores[held, layer] += fit["intercept"]
     # Calibration will set the scale, so a candidate is judged by its correlation with the label.
     weights = case_weights(people)
@@ -61,7 +61,7 @@ def _fit_ridges(values: np.ndarray, people: Labelled) -> Arrays:
     """Class-balanced least squares on labels of ±1: [units, penalties] slopes."""
     deviation = values.std(0)
     model = {"mean": values.mean(0), "deviation": np.where(deviation > 1e-9, deviation, np.inf)}
-    z = _z_scores(model, values)
+    z = z_scores(model, values)
     weights = case_weights(people).astype(z.dtype)
     signs = (2 * people.labels - 1).astype(z.dtype)
     centre = weights @ z / weights.sum()

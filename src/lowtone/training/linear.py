@@ -31,7 +31,7 @@ def fit_linear(values: np.ndarray, people: Labelled, prior_deviation: np.ndarray
         "mean": known.mean(0).filled(0),
         "deviation": np.where(deviation > 1e-9, deviation, np.inf),
     }
-    design = _z_scores(model, values) * prior_deviation
+    design = z_scores(model, values) * prior_deviation
     weights, labels = case_weights(people), people.labels
 
     def penalised_loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -46,9 +46,9 @@ def fit_linear(values: np.ndarray, people: Labelled, prior_deviation: np.ndarray
 
 
 def linear_scores(model: Arrays, values: np.ndarray) -> np.ndarray:
-    return _z_scores(model, values) @ model["slopes"] + model["intercept"]
+    return z_scores(model, values) @ model["slopes"] + model["intercept"]
 
 
-def _z_scores(model: Arrays, values: np.ndarray) -> np.ndarray:
+def z_scores(model: Arrays, values: np.ndarray) -> np.ndarray:
     z = (values - model["mean"]) / model["deviation"]
     return np.clip(np.nan_to_num(z), -LARGEST_Z, LARGEST_Z)

@@ -1,6 +1,7 @@
 """Adam under a learning-rate schedule, with state that can be saved."""
 
 import math
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -20,14 +21,17 @@ def learning_rate(settings: Optimisation, step: int, steps: int, epoch_steps: in
 
 class Optimiser:
     def __init__(
-        self, module: nn.Module, settings: Optimisation, steps: int, epoch_steps: int
+        self, paces: Mapping[nn.Module, float], settings: Optimisation, steps: int, epoch_steps: int
     ) -> None:
-        self._adam = torch.optim.Adam(module.parameters(), fused=True)
+        """`paces` gives each module its multiple of the scheduled rate."""
+        groups = [{"params": part.parameters(), "pace": pace} for part, pace in paces.items()]
+        self._adam = torch.optim.Adam(groups, fused=True)
         self._schedule = (settings, steps, epoch_steps)
 
     def descend(self, loss: Tensor, step: int) -> None:
         settings, steps, epoch_steps = self._schedule
-        self._adam.param_groups[0]["lr"] = learning_rate(settings, step, steps, epoch_steps)
+        for group in self._adam.param_groups:
+            group["lr"] = group["pace"] * learning_rate(settings, step, steps, epoch_steps)
         loss.backward()
         self._adam.step()
         self._adam.zero_grad()

@@ -13,7 +13,7 @@ from lowtone.audio.front_end import SEGMENT_FRAMES
 from lowtone.config import Settings
 from lowtone.errors import LowtoneError
 from lowtone.jobs import derive_seed
-from lowtone.models.device import autocast, pick_device, repeatable
+from lowtone.models.device import pick_device, repeatable
 from lowtone.models.network import BandScaling, Encoder, load_weights, weights_of
 from lowtone.progress import Progress
 from lowtone.tensor_file import Arrays, nest, read_if_intact, unnest, write_tensors
@@ -104,7 +104,7 @@ class Pretraining:
         encoder = self.module or Encoder(bank.width, self.settings.network.pooling)
         with torch.no_grad():
             width = encoder.cpu().eval()(torch.zeros(2, SEGMENT_FRAMES, bank.width)).shape[1]
-        self._method = METHODS[recipe.method](encoder, width, recipe)
+        self._method = METHODS[recipe.method](encoder, width, self.settings)
         self._scaling = self._method.scaling = BandScaling(bank.width)
         if self.start:
             load_weights(self._method, self.start, strict=False)
@@ -119,7 +119,7 @@ class Pretraining:
         recipe, stage = self.settings.pretrain, 1 + (sampling == "pis")
         load_weights(self._method, self._result.weights)
         sampler = self._sampler(sampling)
-        optimiser = Optimiser(self._method, recipe, steps, self._epoch_steps)
+        optimiser = Optimiser({self._method: 1}, recipe, steps, self._epoch_steps)
         best: Arrays = {}
         history: list[dict[str, float]] = []
         checkpoint = self.checkpoints.with_suffix(f".{sampling}")
@@ -182,8 +182,7 @@ class Pretraining:
 
     def _losses(self, segments: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         reach = self.settings.pretrain.positive_frames
-        with autocast(self.settings.compute):
-            return self._method(Batch(self.corpus, segments, self._scaling, self._augment, reach))
+        return self._method(Batch(self.corpus, segments, self._scaling, self._augment, reach))
 
     def _validate(self) -> dict[str, float]:
         """The same batches and views each time, so that losses can be compared."""
@@ -199,8 +198,8 @@ class Pretraining:
 
     def _embed(self, segments: np.ndarray) -> np.ndarray:
         batch = Batch(self.corpus, segments, self._scaling, self._augment)
-        with torch.no_grad(), autocast(self.settings.compute):
-            return self._method.eval().embed(batch.original()).float().cpu().numpy()
+        with torch.no_grad():
+            return self._method.eval().embed(batch.original()).cpu().numpy()
 
 
 def _objective(row: dict[str, float]) -> float:

@@ -13,7 +13,7 @@ from lowtone.data.splits import Labelled
 from lowtone.training.corpus import cut_cases
 
 BALANCED_ROUNDS = 5
-STEPS_A_PERSON = 3
+STEPS_A_PERSON = 5
 FEWEST_STEPS, MOST_STEPS = 150, 20_000
 SCALING_CROPS = 500
 
@@ -58,7 +58,6 @@ def balanced(bank: Bank, people: Labelled, settings: Settings, rng: np.random.Ge
     steps = settings.train.steps
     if steps is None:
         steps = min(max(STEPS_A_PERSON * len(set(people.speakers)), FEWEST_STEPS), MOST_STEPS)
-        steps -= steps % BALANCED_ROUNDS
     count = next(n for n in range(BALANCED_ROUNDS, 0, -1) if steps % n == 0) if steps else 0
     each = steps // max(count, 1)
     size = each * settings.train.batch_size

@@ -157,6 +157,7 @@ def fit_encoder(
         __version__,
         settings.model_dump(include={"seed", "front_end", "network", "pretrain"}),
         speech.fingerprint,
+        threads,
         checksum(weights or {}),
         checksum(weights_of(module) if module else {}),
     )
@@ -169,6 +170,7 @@ def fit_encoder(
         "speakers": len(speech.corpus.features.lengths),
         "seconds": speech.seconds,
         "data_fingerprint": speech.fingerprint,
+        "threads": threads,
         "continued": start is not None,
         "history": result.history,
         "validation_loss": result.validation_loss,

@@ -195,7 +195,7 @@ def describe_methods(
         ]
     target = settings.evaluation.target_sensitivity
     aim = f"a sensitivity of {target:.0%}" if target else "equal sensitivity and specificity"
-    fusion = " The parts' log odds were averaged." * (len(detectors) > 1)
+    fusion = " The parts' log odds were averaged, the better weighing more." * (len(detectors) > 1)
     return [
         *sentences,
         f"{members} Each member left some of them out, and its scores for those people gave the "

@@ -1,0 +1,191 @@
+"""What the default's ingredients are worth, on the two reference cohorts.
+
+    python benchmarks/ablation.py --out DIR few robust ingredients
+
+`few` trains on 20 people, `robust` degrades the test audio, and `ingredients` takes one thing
+away at a time. Finished work under DIR is reused.
+"""
+
+import argparse
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+from detectors import COHORTS, DATA, print_table
+from sklearn.metrics import roc_auc_score
+
+import lowtone
+from lowtone.audio.decode import decode
+from lowtone.audio.source import SAMPLE_RATE, Source
+from lowtone.data.splits import Fold
+from lowtone.detectors.model import Model
+from lowtone.detectors.registry import build_detectors
+from lowtone.files import private_folder
+from lowtone.options import resolve
+from lowtone.progress import silent
+from lowtone.workflows.bench import open_bench
+from lowtone.workflows.protocol import run_folds
+from lowtone.workflows.train import load_labelled, prepare_cohort, starting_encoder
+
+FEW_PEOPLE, DRAWS = 20, 10
+FLIPPED_SHARE = 0.25
+NETWORK = {"train.detector": "network"}
+SCRATCH = {"train.encoder": "none"}
+
+# Each degradation's file suffix, and what it does to the samples.
+DEGRADATIONS = {
+    "12 dB quieter": (".wav", lambda x, rng: x * 10 ** (-12 / 20)),
+    "MP3": (".mp3", lambda x, rng: x),
+    "noise at 20 dB SNR": (".wav", lambda x, rng: x + rng.normal(0, x.std() / 10, len(x))),
+}
+# A row with a `pretrain` setting gets an encoder of its own.
+INGREDIENTS = {
+    "all ingredients": {},
+    "no changed voices to describe": {"pretrain.prosody_weight": 0},
+    "second view from the same segment": {"pretrain.positive_frames": 0},
+    "no channel view": {"pretrain.augment": ["tm"]},
+    "DS instead of PIS": {"pretrain.sampling": "ds"},
+    "the paper's transfer": {"train.transfer": "weights"},
+    "no label smoothing": {"train.label_smoothing": 0},
+    "no background noise": {"train.augment": []},
+    "no pre-training": SCRATCH,
+    "no pre-training, last step": SCRATCH | {"network.pooling": "last"},
+    "no pre-training, no prosody rows": SCRATCH
+    | {"front_end.prosody": False, "pretrain.prosody_weight": 0},
+}
+
+
+class Experiment:
+    """One cohort under one set of settings, through the same protocol as `lowtone train`."""
+
+    def __init__(self, table, changes, bench, out):
+        self.table, self.bench, self.out = table, bench, out
+        self.settings, _ = resolve({"settings": changes})
+        self.prepared, self.plan = self._prepare(table)
+        self.labels = self.plan.final.development.labels
+
+    def few_people(self):
+        """Mean AUROC on everyone else, over draws that keep the cohort's share of positives."""
+        everyone, folds = self.plan.final.development, []
+        positives = round(FEW_PEOPLE * self.labels.mean())
+        for draw in range(DRAWS):
+            rng = np.random.default_rng(draw)
+            chosen = np.zeros(len(self.labels), bool)
+            for label, count in ((0, FEW_PEOPLE - positives), (1, positives)):
+                chosen[rng.choice(np.flatnonzero(self.labels == label), count, False)] = True
+            folds.append(Fold(everyone.where(chosen), np.flatnonzero(~chosen), draw + 1, 1))
+        return np.mean([_auroc(result.predictions) for result in self._run(folds)])
+
+    def cross_validated(self, *degradations):
+        """AUROC on the clean test audio, then on each degraded copy of it."""
+        results = self._run(self.plan.folds, keep_weights=True)
+        figures = [_auroc(pd.concat(result.predictions for result in results))]
+        for name in degradations:
+            banks, scores = self._prepare(self._degraded(name))[0].banks, np.empty(len(self.labels))
+            for result in results:
+                model = Model(self.settings, result.members, result.fusion, {}, {}, {})
+                for case in result.fold.held_out:
+                    features = {part: bank[case] for part, bank in banks.items()}
+                    scores[case] = model.judge(features)["probability"]
+            figures.append(roc_auc_score(self.labels, scores))
+        return figures
+
+    def with_flipped_labels(self):
+        """AUROC against the true labels, after training on partly wrong ones."""
+        flipped = np.random.default_rng(0).random(len(self.labels)) < FLIPPED_SHARE
+        folds = []
+        for fold in self.plan.folds:
+            people = fold.development
+            wrong = replace(people, labels=people.labels ^ flipped[people.cases])
+            # Another repeat's number, so that results for the true labels are not reused.
+            folds.append(replace(fold, development=wrong, repeat=DRAWS + 1))
+        return _auroc(pd.concat(result.predictions for result in self._run(folds)))
+
+    def _prepare(self, table):
+        dataset = load_labelled(table, self.settings, skip_bad=False)
+        return prepare_cohort(dataset, self.settings, self.bench, skip_bad=False)
+
+    def _run(self, folds, **more):
+        encoder = starting_encoder(self.settings, build_detectors(self.settings))
+        work, weights = private_folder(self.out / "members"), encoder and encoder.weights
+        return run_folds(self.prepared, folds, self.settings, weights, self.bench, work, **more)
+
+    def _degraded(self, name):
+        suffix, degrade = DEGRADATIONS[name]
+        folder = private_folder(self.out / self.table.parent.name / name)
+        if not (folder / "cohort.csv").exists():
+            table = pd.read_csv(self.table, dtype=str)
+
+            def write(number):
+                samples = decode(Source(self.table.parent / table["path"][number]))
+                changed = degrade(samples, np.random.default_rng(number))
+                soundfile.write(folder / f"{number:04}{suffix}", changed.clip(-1, 1), SAMPLE_RATE)
+                return f"{number:04}{suffix}"
+
+            with ThreadPoolExecutor() as pool:
+                paths = list(pool.map(write, table.index))
+            table.assign(path=paths).to_csv(folder / "cohort.csv", index=False)
+        return folder / "cohort.csv"
+
+
+def _auroc(predictions):
+    return roc_auc_score(predictions["label"], predictions["probability"])
+
+
+def few(experiments, arguments):
+    scratch, bundled = (
+        np.array([each.few_people() for each in experiments(NETWORK | changes)])
+        for changes in (SCRATCH, {})
+    )
+    cut = 1 - (1 - bundled) / (1 - scratch)
+    rows = {"from scratch": scratch, "bundled encoder": bundled, "share of the error cut": cut}
+    print_table(f"{FEW_PEOPLE} people", COHORTS, rows)
+
+
+def robust(experiments, arguments):
+    figures = [
+        [*e.cross_validated(*DEGRADATIONS), e.with_flipped_labels()] for e in experiments({})
+    ]
+    names = ["clean", *DEGRADATIONS, f"clean, {FLIPPED_SHARE:.0%} of training labels wrong"]
+    print_table("Test audio", COHORTS, dict(zip(names, np.transpose(figures), strict=True)))
+
+
+def ingredients(experiments, arguments):
+    rows = {}
+    for name, changes in INGREDIENTS.items():
+        if "train.encoder" not in changes and any(key.startswith("pretrain") for key in changes):
+            encoder = arguments.out / f"{name}.safetensors"
+            if not encoder.exists():
+                lowtone.pretrain(arguments.data / "librispeech", encoder, settings=changes)
+            changes = {"train.encoder": encoder}
+        both = experiments(NETWORK | {"train.members": 1} | changes)
+        clean, noisy = zip(
+            *(each.cross_validated("noise at 20 dB SNR") for each in both), strict=True
+        )
+        rows[name] = [*clean, *noisy, *(each.few_people() for each in both)]
+    columns = [f"{kind}, {name}" for kind in ("5 folds", "noise", "20 people") for name in COHORTS]
+    print_table("One network", columns, rows)
+
+
+def main():
+    studies = {study.__name__: study for study in (few, robust, ingredients)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="+", choices=list(studies))
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--data", type=Path, default=DATA)
+    arguments = parser.parse_args()
+    tables = [arguments.data.absolute() / cohort / "cohort.csv" for cohort in COHORTS]
+    with open_bench(resolve({})[0].compute, silent) as bench:
+
+        def experiments(changes):
+            return [Experiment(table, changes, bench, arguments.out) for table in tables]
+
+        for name in arguments.studies:
+            studies[name](experiments, arguments)
+
+
+if __name__ == "__main__":
+    main()
