@@ -63,12 +63,21 @@ def main():
         folder = out / f"{hours}h"
         folder.mkdir()
         rows, table, run = pd.concat(parts[:hours]), folder / "cohort.csv", folder / "run"
-        rows.assign(split=np.where(np.arange(len(rows)) % 5, "train", "test")).to_csv(table, index=False)
+        rows.assign(split=np.where(np.arange(len(rows)) % 5, "train", "test")).to_csv(
+            table, index=False
+        )
         steps = PRETRAINING_STEPS_AN_HOUR * hours
         commands = {
             "`check`": ["check", table],
             "`train`, one split, cold cache": ["train", table, "--out", run],
-            "`pretrain`, warm cache": ["pretrain", table, "--steps", steps, "--out", folder / "encoder"],
+            "`pretrain`, warm cache": [
+                "pretrain",
+                table,
+                "--steps",
+                steps,
+                "--out",
+                folder / "encoder",
+            ],
             "`predict`": ["predict", run, table],
         }
         for name, command in commands.items():

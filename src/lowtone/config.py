@@ -15,7 +15,7 @@ class DataSettings(Section):
     """How to read a table or corpus."""
 
     columns: dict[str, str] = Field(
-        {}, description="The table's own name for a column, such as `data.columns.speaker=Code`."
+        {}, description="A table's own name for a column, such as `data.columns.speaker=Code`."
     )
     covariates: tuple[str, ...] | None = Field(
         None, description="Columns to report by and to audit. Unset: all that can be."

@@ -36,6 +36,11 @@ PROCESSES_A_GPU = 4
 
 _WAIT_SECONDS = 0.5
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    # loky would take the mapped features for a leak, and restart the worker.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
 _RESUME = "then repeat the command: finished work is kept."
 # A Dask worker's threads share torch's generator, which training seeds.
 _OWN_PROCESS = threading.Lock()
@@ -164,11 +169,8 @@ class Workers(ExitStack):
         if size > self._pool_size:
             if self._pool:
                 self._pool.shutdown()
-            one_thread = dict.fromkeys(
-                ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"
-            )
             self._pool = loky.ProcessPoolExecutor(
-                size, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
+                size, initializer=_follow_parent, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
             )
             self._pool_size = size
             self.callback(self._pool.shutdown, kill_workers=True)

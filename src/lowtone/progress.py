@@ -16,6 +16,12 @@ def silent(task: str, done: float, total: float) -> None:
     """Report nothing."""
 
 
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
 @dataclass(frozen=True)
 class Tally:
     """How far a job in another process or on another machine has got, kept in a small file."""

@@ -187,7 +187,9 @@ def test_a_run_predicts_until_the_weights_change(cohort, voice, quick, tmp_path)
     run = lowtone.train(cohort, tmp_path / "run", detector="foundation", **options).folder
     assert "Dr Private" not in (run / "report.html").read_text()
     assert 0 < lowtone.predict(run, voice, sample_rate=16000)["probability"][0] < 1
+    moved = {"foundation.model": shutil.copytree(folder, tmp_path / "moved")}
     save_tiny(folder, "whisper", seed=1)
+    assert 0 < lowtone.predict(run, voice, sample_rate=16000, settings=moved)["probability"][0] < 1
     with pytest.raises(LowtoneError, match="other weights"):
         lowtone.predict(run, voice, sample_rate=16000)
 

@@ -1,5 +1,8 @@
+import copy
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
@@ -9,7 +12,7 @@ from lowtone.data.splits import Labelled
 from lowtone.models.network import DepAudioNet, weights_of
 from lowtone.options import resolve
 from lowtone.training import finetune, regimes
-from lowtone.training.optimiser import learning_rate
+from lowtone.training.optimiser import Optimiser, learning_rate
 from lowtone.training.task import Task
 
 
@@ -100,3 +103,19 @@ def test_the_papers_transfer_copies_the_layers_and_refits_the_statistics(people)
     learnt = {f"encoder.{name}" for name, _ in DepAudioNet(40, "last").encoder.named_parameters()}
     assert copied == learnt
     assert weights["scaling.mean"] == pytest.approx(bank.rows[:480].mean(0), abs=1e-5)
+
+
+def test_the_optimiser_takes_stock_adams_steps_at_each_modules_pace():
+    torch.manual_seed(0)
+    ours = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.Linear(4, 1))
+    stock, inputs = copy.deepcopy(ours), torch.randn(8, 3)
+    optimiser = Optimiser({ours[0]: 1, ours[1]: 5}, settings().train, 10, 10)
+    adam = torch.optim.Adam(
+        [{"params": stock[0].parameters()}, {"params": stock[1].parameters(), "lr": 5e-3}]
+    )
+    for step in range(10):
+        optimiser.descend(ours(inputs).square().mean(), step)
+        adam.zero_grad()
+        stock(inputs).square().mean().backward()
+        adam.step()
+    torch.testing.assert_close(ours.state_dict(), stock.state_dict())

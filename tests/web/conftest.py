@@ -8,7 +8,7 @@ import soundfile
 
 from lowtone.audio.decode import decode
 from lowtone.audio.source import Source
-from lowtone.config import ComputeSettings
+from lowtone.config import ComputeSettings, Settings
 from lowtone.detectors.model import Model
 from lowtone.web.limits import Limits
 from lowtone.web.server import listening
@@ -19,7 +19,7 @@ def start():
     """Serves a run on a free port until the module's tests end, and gives the address."""
 
     def start(run, **limits):
-        model = Model.load(run, ComputeSettings(device="cpu"))
+        model = Model.load(run, Settings(compute=ComputeSettings(device="cpu")))
         model.record["simulated"] = True
         server, listener = stack.enter_context(listening(model, 0, Limits(**limits)))
         thread = threading.Thread(target=server.run, args=([listener],))

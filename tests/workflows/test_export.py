@@ -13,8 +13,8 @@ import lowtone
 from lowtone.cli.main import app
 from lowtone.detectors.model import Model
 from lowtone.models import onnx_graph
+from lowtone.onnx_runtime import open_onnx
 from lowtone.options import changed
-from lowtone.workflows.segments import open_onnx
 
 
 @pytest.fixture(scope="module")

@@ -32,7 +32,7 @@ def finished(strangers, table, tmp_path_factory):
 
 def test_every_row_is_the_mean_of_its_seeds(finished):
     out, tables, (plan,) = finished
-    assert "12 rows" in plan and " min" in plan
+    assert "12 rows" in plan and "takes about" in plan
     predictions = pd.read_csv(out / "predictions.csv")
     figures = pd.read_csv(out / "tables.csv").set_index("row")
     assert list(figures.index) == [row.name for row in ROWS]

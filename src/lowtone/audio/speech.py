@@ -1,8 +1,8 @@
 """Where a recording has speech: a cheap mask that times pauses, and a network that confirms it."""
 
-import os
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from lowtone.audio.mel import FRAME_SECONDS, HOP, band_edges_hz
 from lowtone.audio.source import SAMPLE_RATE
+from lowtone.onnx_runtime import open_onnx
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -28,6 +29,7 @@ _SHORTEST_PAUSE_FRAMES = 4
 _SHORTEST_SPEECH_FRAMES = 4
 _MUTED_FRAMES = round(2 / FRAME_SECONDS)
 
+_SILERO_FILE = "silero_vad/data/silero_vad_16k_sequence.onnx"
 _LISTEN_SAMPLES = 256 * HOP
 _CONTEXT_SAMPLES = 64
 _LISTEN_RMS = 0.1
@@ -133,12 +135,6 @@ class SpeechListener:
 
 @cache
 def _silero() -> "InferenceSession":
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
     # Importing the package that holds the model would import torch.
-    model = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
-    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    model = Path(str(distribution("silero-vad").locate_file(_SILERO_FILE)))
+    return open_onnx(model.read_bytes())

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lowtone.progress import duration
+
 if TYPE_CHECKING:
     from lowtone.models.encoder_file import PretrainedEncoder
     from lowtone.workflows.check import Findings
@@ -70,12 +72,6 @@ def print_rows(rows: Iterable[Sequence[object]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
 def show_result(result: Result) -> None:
     study, dataset = result.study, result.dataset
     people = result.predictions["speaker"].nunique()
@@ -109,14 +105,7 @@ def show_verdict(metrics: dict[str, Any], verdict: list[str], folder: Path) -> N
 
 
 def show_encoder(encoder: PretrainedEncoder, out: Path) -> None:
-    record = encoder.record
-    say(
-        f"Pre-trained on {duration(record['seconds'])} of speech from {record['speakers']} "
-        f"speakers. The validation loss is {record['validation_loss']:.3f}; an encoder that "
-        f"cannot tell segments apart scores {record['collapse_loss']:.3f}.",
-        *record["notes"],
-        f"Encoder: {out}",
-    )
+    say(encoder, f"Encoder: {out}")
 
 
 def show_predictions(predictions: list[dict[str, Any]]) -> None:
@@ -136,23 +125,7 @@ def show_predictions(predictions: list[dict[str, Any]]) -> None:
 
 
 def show_findings(findings: Findings) -> None:
-    say(
-        f"Usable in this {findings.layout}: {findings.speakers} speakers, {findings.recordings} "
-        f"recordings, {duration(findings.seconds)}."
-    )
-    for title, counts in (("People", findings.classes), ("Splits", findings.splits)):
-        if counts:
-            say(f"{title}: {', '.join(f'{count} {name}' for name, count in counts.items())}.")
-    if findings.label_rule:
-        say(f"Counted as depressed: {findings.label_rule}.")
-    if findings.design:
-        say(f"`train` would estimate performance by {findings.design}.")
-    if not findings.classes:
-        say("There are no labels, so it serves `pretrain` and `predict` but not `train`.")
-    say(*(f"note: {text}" for text in findings.corrections), indent="  ")
-    say(*(f"{problem.severity}: {problem}" for problem in findings.problems), indent="  ")
-    stopping = sum(problem.severity != "warning" for problem in findings.problems)
-    say(f"Problems to mend before training: {stopping}." if stopping else "Nothing stops training.")
+    say(*findings.lines(), indent="  ")
 
 
 def show_address(url: str) -> None:

@@ -25,6 +25,16 @@ class Recording:
     # Numbers are floats and missing values are absent. `sex`, `age` and `site` have these names.
     covariates: dict[str, str | float] = field(default_factory=dict)
 
+    @property
+    def loose(self) -> bool:
+        """Given as a bare file, with no speaker."""
+        return self.speaker == str(self.source.path)
+
+    @property
+    def pool(self) -> tuple[str, str]:
+        """Whose recordings it is scored with. A loose file belongs with those in its folder."""
+        return str(self.source.path.parent) if self.loose else self.speaker, self.visit
+
 
 @dataclass(frozen=True)
 class Problem:

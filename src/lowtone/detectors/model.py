@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lowtone.config import ComputeSettings, Settings
+from lowtone.config import Settings
 from lowtone.detectors.base import Detector, Scorer
 from lowtone.detectors.fusion import Fusion
 from lowtone.detectors.registry import build_detectors
@@ -68,14 +68,17 @@ class Model:
         write_tensors(path, "model", arrays, description)
 
     @classmethod
-    def load(cls, path: str | Path, compute: ComputeSettings | None = None) -> "Model":
-        """`path` is a run folder or its model file.
+    def load(cls, path: str | Path, given: Settings | None = None) -> "Model":
+        """`path` is a run folder or its model file. `given` says where it runs and, if set, where
+        its foundation model now is.
 
         A setting that the file lacks takes its default. One that is unknown here is refused.
         """
         arrays, stored = read_tensors(model_path(path), "model")
+        given = given or Settings()
+        moved = {"foundation": given.foundation} if given.foundation.model_fields_set else {}
         try:
-            settings = Settings(**stored["settings"], compute=compute or ComputeSettings())
+            settings = Settings(**stored["settings"] | moved, compute=given.compute)
             members = [unnest(f"member{n}", arrays) for n in range(settings.train.members)]
             fusion = Fusion.from_json(stored["fusion"])
             heard = unnest("heard", arrays)

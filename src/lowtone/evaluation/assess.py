@@ -1,7 +1,8 @@
 """Predictions in; figures, a verdict and a page out."""
 
+import html
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -29,10 +30,16 @@ from lowtone.files import private_folder, write_file
 @dataclass(frozen=True)
 class Assessment:
     # The content of metrics.json.
-    metrics: dict[str, Any] = field(repr=False)
+    metrics: dict[str, Any]
     # Short paragraphs in plain words.
     verdict: list[str]
-    page: Callable[[], str] = field(repr=False, compare=False)
+    page: Callable[[], str] = field(compare=False)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.verdict)
+
+    def _repr_html_(self) -> str:
+        return as_paragraphs(self.verdict)
 
     def write(self, folder: Path) -> None:
         """Write metrics.json and report.html."""
@@ -40,6 +47,11 @@ class Assessment:
         private_folder(folder)
         write_file(folder / "metrics.json", figures + "\n")
         write_file(folder / "report.html", page)
+
+
+def as_paragraphs(sentences: Iterable[str]) -> str:
+    """For a notebook."""
+    return "".join(f"<p>{html.escape(sentence)}</p>" for sentence in sentences)
 
 
 def assess(

@@ -9,6 +9,7 @@ import numpy as np
 
 from lowtone.config import FrontEnd, NetworkSettings, PretrainSettings, Settings
 from lowtone.errors import LowtoneError
+from lowtone.progress import duration
 from lowtone.tensor_file import Arrays, nest, read_tensors, unnest, write_tensors
 
 BUNDLED = Path(__file__).with_name("bundled_encoder.safetensors")
@@ -26,6 +27,15 @@ class PretrainedEncoder:
     heard: np.ndarray
     # How it was made and how well it learnt. No names or paths.
     record: dict[str, Any]
+
+    def __repr__(self) -> str:
+        record = self.record
+        learnt = (
+            f"Pre-trained on {duration(record['seconds'])} of speech from {record['speakers']} "
+            f"speakers. The validation loss is {record['validation_loss']:.3f}; an encoder that "
+            f"cannot tell segments apart scores {record['collapse_loss']:.3f}."
+        )
+        return " ".join([learnt, *record["notes"]])
 
     def save(self, path: Path) -> None:
         description = {

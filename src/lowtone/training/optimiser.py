@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from lowtone.config import Optimisation
-from lowtone.tensor_file import Arrays, nest, unnest
+from lowtone.tensor_file import Arrays
 
 WARM_UP_SHARE = 0.05
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+    "fused": True,
+}
 
 
 def learning_rate(settings: Optimisation, step: int, steps: int, epoch_steps: int) -> float:
@@ -20,31 +31,44 @@ def learning_rate(settings: Optimisation, step: int, steps: int, epoch_steps: in
 
 
 class Optimiser:
+    """Through torch's functional Adam: the class imports its compiler, a second in each worker."""
+
     def __init__(
         self, paces: Mapping[nn.Module, float], settings: Optimisation, steps: int, epoch_steps: int
     ) -> None:
         """`paces` gives each module its multiple of the scheduled rate."""
-        groups = [{"params": part.parameters(), "pace": pace} for part, pace in paces.items()]
-        self._adam = torch.optim.Adam(groups, fused=True)
+        self._groups = [(list(module.parameters()), pace) for module, pace in paces.items()]
         self._schedule = (settings, steps, epoch_steps)
+        # Each parameter's two moments and count of steps.
+        self._state: dict[Tensor, tuple[Tensor, ...]] = {
+            parameter: (
+                torch.zeros_like(parameter),
+                torch.zeros_like(parameter),
+                parameter.new_zeros(()),
+            )
+            for parameters, _ in self._groups
+            for parameter in parameters
+        }
 
     def descend(self, loss: Tensor, step: int) -> None:
         settings, steps, epoch_steps = self._schedule
-        for group in self._adam.param_groups:
-            group["lr"] = group["pace"] * learning_rate(settings, step, steps, epoch_steps)
+        rate = learning_rate(settings, step, steps, epoch_steps)
+        for parameter in self._state:
+            parameter.grad = None
         loss.backward()
-        self._adam.step()
-        self._adam.zero_grad()
+        for parameters, pace in self._groups:
+            used: list[Tensor] = [each for each in parameters if each.grad is not None]
+            gradients = [each.grad for each in parameters if each.grad is not None]
+            means, squares, counts = ([self._state[p][n] for p in used] for n in range(3))
+            with torch.no_grad():
+                adam(used, gradients, means, squares, [], counts, lr=pace * rate, **_ADAM)
 
     def state(self) -> Arrays:
-        arrays: Arrays = {}
-        for index, moments in self._adam.state_dict()["state"].items():
-            arrays |= nest(str(index), {name: x.cpu().numpy() for name, x in moments.items()})
-        return arrays
+        return {str(n): tensor.cpu().numpy() for n, tensor in enumerate(self._tensors())}
 
     def restore(self, arrays: Arrays) -> None:
-        saved = self._adam.state_dict()
-        for index in {name.partition(".")[0] for name in arrays}:
-            moments = unnest(index, arrays)
-            saved["state"][int(index)] = {name: torch.tensor(x) for name, x in moments.items()}
-        self._adam.load_state_dict(saved)
+        for n, tensor in enumerate(self._tensors()):
+            tensor.copy_(torch.tensor(arrays[str(n)]))
+
+    def _tensors(self) -> list[Tensor]:
+        return [tensor for tensors in self._state.values() for tensor in tensors]

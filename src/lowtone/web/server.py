@@ -30,7 +30,7 @@ def serve(
 ) -> None:
     """Serve until interrupted. `ready` gets the page's address once it accepts connections."""
     settings, _ = resolve(options)
-    trained = Model.load(model, settings.compute)
+    trained = Model.load(model, settings)
     limits = Limits(scoring_at_once=cores(settings.compute))
     with listening(trained, port, limits) as (server, listener), suppress(KeyboardInterrupt):
         ready("http://{}:{}/".format(*listener.getsockname()))

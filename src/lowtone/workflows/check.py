@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -14,6 +15,7 @@ from lowtone.data.splits import CLASSES, Labelled, plan_training
 from lowtone.errors import LowtoneError
 from lowtone.jobs import Workers
 from lowtone.options import Options, resolve
+from lowtone.progress import duration
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +43,30 @@ class Findings:
     @property
     def ready(self) -> bool:
         return all(problem.severity == "warning" for problem in self.problems)
+
+    def lines(self) -> Iterator[str]:
+        yield (
+            f"Usable in this {self.layout}: {self.speakers} speakers, {self.recordings} "
+            f"recordings, {duration(self.seconds)}."
+        )
+        for title, counts in (("People", self.classes), ("Splits", self.splits)):
+            if counts:
+                yield f"{title}: {', '.join(f'{n} {name}' for name, n in counts.items())}."
+        if self.label_rule:
+            yield f"Counted as depressed: {self.label_rule}."
+        if self.design:
+            yield f"`train` would estimate performance by {self.design}."
+        if not self.classes:
+            yield "There are no labels, so it serves `pretrain` and `predict` but not `train`."
+        yield from (f"note: {text}" for text in self.corrections)
+        yield from (f"{problem.severity}: {problem}" for problem in self.problems)
+        if stopping := sum(problem.severity != "warning" for problem in self.problems):
+            yield f"Problems to mend before training: {stopping}."
+        else:
+            yield "Nothing stops training."
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
 
 
 def check(

@@ -56,7 +56,7 @@ def evaluate(
     if (out / MODEL_FILE).exists():
         raise LowtoneError(f"{out} is a run, whose report would be lost. Give another --out.")
     output = Output.folder(out, EVALUATION_FILES, overwrite=overwrite)
-    trained = Model.load(model, settings.compute)
+    trained = Model.load(model, settings)
     own_target = trained.settings.evaluation.target_sensitivity
     if settings.evaluation.target_sensitivity not in (None, own_target):
         raise LowtoneError("A model's threshold is fixed. Give a target sensitivity to `train`.")

@@ -13,7 +13,7 @@ from lowtone.audio.front_end import SEGMENT_FRAMES, cut, row_count
 from lowtone.audio.mel import BANDS, FFT_SIZE, HOP
 from lowtone.audio.simulate import Voice, speak
 from lowtone.audio.source import SAMPLE_RATE
-from lowtone.config import ComputeSettings
+from lowtone.config import ComputeSettings, Settings
 from lowtone.detectors.base import Clip
 from lowtone.detectors.fusion import Fusion
 from lowtone.detectors.model import Model
@@ -22,10 +22,11 @@ from lowtone.errors import LowtoneError, require_extra
 from lowtone.evaluation.logistic import sigmoid
 from lowtone.files import write_file
 from lowtone.models.network import DepAudioNet
+from lowtone.onnx_runtime import open_onnx
 from lowtone.tensor_file import unnest
 from lowtone.training.finetune import segment_logits
 from lowtone.workflows.outputs import Output
-from lowtone.workflows.segments import open_onnx, segments_of
+from lowtone.workflows.segments import segments_of
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession, NodeArg
@@ -77,7 +78,7 @@ def export(
     if out.suffix.lower() != ".onnx":
         raise LowtoneError(f"{out} is not the name of an ONNX file. End --out with .onnx.")
     output = Output.file(out, overwrite=overwrite)
-    trained = Model.load(model, ComputeSettings(device="cpu"))
+    trained = Model.load(model, Settings(compute=ComputeSettings(device="cpu")))
     _refuse_what_cannot_be_held(trained, waveform)
     detector = NetworkDetector(trained.settings)
     networks = [detector.network(unnest("network", member)) for member in trained.members]

@@ -9,7 +9,9 @@ from lowtone.audio.front_end import SEGMENT_FRAMES
 from lowtone.config import Settings
 from lowtone.data.cohort import Cohort
 from lowtone.data.splits import Plan, member_splits
+from lowtone.jobs import process_count
 from lowtone.options import changed
+from lowtone.progress import duration
 from lowtone.training.finetune import fine_tune
 from lowtone.training.regimes import REGIMES
 from lowtone.training.task import Task
@@ -32,7 +34,7 @@ def describe_budget(
         tuning = "the default steps" if train.steps is None else f"{train.steps:,} steps"
     return (
         f"Preset `{settings.preset}`; seeds: {seeds}. Pre-training: {stage} a stage on "
-        f"{speech.seconds / 3600:.1f} h from {len(speech.corpus.levels):,} speakers. Fine-tuning: "
+        f"{duration(speech.seconds)} from {len(speech.corpus.levels):,} speakers. Fine-tuning: "
         f"an ensemble of {train.members}, {tuning} each, on a cohort of {cohort.people:,} people, "
         f"evaluated by {plan.design}."
     )
@@ -41,7 +43,7 @@ def describe_budget(
 def estimate_seconds(
     settings: Settings, seeds: int, speech: Speech, prepared: Prepared, plan: Plan
 ) -> float:
-    """On one core, from a few steps timed on this machine."""
+    """From a few steps timed on this machine."""
     bank, train, folds = prepared.banks["network"], settings.train, plan.folds or [plan.final]
     by_votes = train.decision == "votes"
     training, validation = next(member_splits(folds[0], 1, settings.seed, shared=by_votes))
@@ -64,4 +66,5 @@ def estimate_seconds(
     brief = {"train.regime": "balanced", "train.steps": TIMED_STEPS, "train.decision": "calibrated"}
     task = Task(bank, training, validation, 0, tick=lambda _: ticks.append(time.perf_counter()))
     fine_tune(task, changed(settings, brief))
-    return float(np.median(np.diff(ticks))) * (tuning + pretraining) * seeds
+    step_seconds = float(np.median(np.diff(ticks))) / process_count(settings.compute)
+    return step_seconds * (tuning + pretraining) * seeds

@@ -71,7 +71,7 @@ def predict_rows(
     settings, progress = resolve(options)
     if not inputs:
         raise LowtoneError("There is nothing to predict. Give files, folders, tables or arrays.")
-    trained = Model.load(model, settings.compute)
+    trained = Model.load(model, settings)
     # Each group is what gets one row: how to name it, and its audio or why there is none.
     groups: list[tuple[Prediction, list[Source | np.ndarray] | str]] = []
     for item in inputs:
@@ -140,17 +140,14 @@ def _group(
 ) -> list[tuple[Prediction, list[Source | np.ndarray]]]:
     groups = defaultdict(list)
     for number, recording in enumerate(recordings):
-        # A loose file is its own speaker; pooled, it belongs with the others in its folder.
-        loose = recording.speaker == str(recording.source.path)
-        person = str(recording.source.path.parent) if loose else recording.speaker
-        groups[(person, recording.visit) if by_person else number].append(recording)
+        groups[recording.pool if by_person else number].append(recording)
     return [(_name(group), [each.source for each in group]) for group in groups.values()]
 
 
 def _name(group: Sequence[Recording]) -> Prediction:
     first = group[0]
     name: Prediction = {"path": str(first.source if len(group) == 1 else first.source.path.parent)}
-    if first.speaker != str(first.source.path):
+    if not first.loose:
         name["speaker"] = first.speaker
     if len(group) == 1:
         name |= {key: value for key, value in first.source.selection().items() if value}

@@ -1,6 +1,5 @@
 """Every row of the paper's three tables, over several seeds."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ from lowtone.errors import LowtoneError
 from lowtone.files import write_file
 from lowtone.models.encoder_file import PretrainedEncoder
 from lowtone.options import Options, changed, resolve, to_toml
-from lowtone.progress import Tally
+from lowtone.progress import Tally, duration
 from lowtone.tensor_file import unnest
 from lowtone.training.corpus import cut_cases
 from lowtone.training.probe import embeddings, speaker_accuracy, split_units, thinned
@@ -90,10 +89,10 @@ def reproduce(
             unlabelled, settings.front_end, bench, audio=True, skip_bad=skip_bad
         )
         budget = describe_budget(settings, seeds, speech, prepared.cohort, plan)
-        seconds = estimate_seconds(settings, seeds, speech, prepared, plan) / bench.workers.count
+        seconds = estimate_seconds(settings, seeds, speech, prepared, plan)
         announce(
-            f"Plan: {len(ROWS)} rows. {budget} From the start, this takes about "
-            f"{math.ceil(seconds / 60):,} min; work that an earlier attempt finished is kept."
+            f"Plan: {len(ROWS)} rows. {budget} From the start, this machine takes about "
+            f"{duration(seconds)}; work that an earlier attempt finished is kept."
         )
         with output.claim():
             trials: dict[str, list[Trial]] = {row.name: [] for row in ROWS}

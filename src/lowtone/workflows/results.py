@@ -1,6 +1,5 @@
 """What `train` and `evaluate` hand back and write."""
 
-import html
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from lowtone.config import Settings
 from lowtone.data.cohort import Cohort
 from lowtone.data.dataset import Dataset
+from lowtone.evaluation.assess import as_paragraphs
 from lowtone.evaluation.study import Study
 from lowtone.files import write_json
 from lowtone.models.encoder_file import audio_hashes
@@ -43,8 +43,7 @@ class Result:
         return "\n".join([*self.verdict, self.headline.round(2).to_string()])
 
     def _repr_html_(self) -> str:
-        sentences = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self.verdict)
-        return sentences + self.headline.round(2).to_html()
+        return as_paragraphs(self.verdict) + self.headline.round(2).to_html()
 
 
 def study_of(cohort: Cohort, **facts: Any) -> Study:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,10 +16,9 @@ from lowtone.config import ComputeSettings, DataSettings, FrontEnd
 from lowtone.data.bank import gather
 from lowtone.data.load import load_audio_inputs
 from lowtone.errors import AudioError, LowtoneError
+from lowtone.onnx_runtime import open_onnx
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-
     from lowtone.workflows.predict import AudioInput
 
 
@@ -47,14 +45,6 @@ def segments_of(analyses: Sequence[Analysis], front_end: FrontEnd) -> np.ndarray
     return gather(rows, cut(len(rows), front_end))
 
 
-def open_onnx(content: bytes) -> InferenceSession:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-
-
 def _front_end_of(model: str | Path) -> FrontEnd:
     if Path(model).suffix.lower() != ".onnx":
         from lowtone.detectors.embedding import load_network
@@ -76,14 +66,7 @@ def _recordings(item: AudioInput) -> Sequence[Source | np.ndarray]:
     dataset = load_audio_inputs([item], DataSettings())
     if problem := next((p for p in dataset.problems if p.severity != "warning"), None):
         raise LowtoneError(str(problem))
-    # A loose file is its own speaker, and belongs with the others in its folder.
-    people = {
-        (
-            each.source.path.parent if each.speaker == str(each.source.path) else each.speaker,
-            each.visit,
-        )
-        for each in dataset.recordings
-    }
+    people = {each.pool for each in dataset.recordings}
     if len(people) > 1:
         raise LowtoneError(
             f"The audio is of {len(people)} people or visits, who would be scored as one. Give "

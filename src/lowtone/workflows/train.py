@@ -21,6 +21,7 @@ from lowtone.evaluation.assess import assess
 from lowtone.files import write_file
 from lowtone.models.encoder_file import PretrainedEncoder, audio_hashes, load_matching
 from lowtone.options import Options, changed, resolve, to_toml
+from lowtone.progress import duration
 from lowtone.workflows.bench import Bench, open_bench
 from lowtone.workflows.describe import Prepared, in_column_order, measure_table, prepare
 from lowtone.workflows.outputs import Output, versions
@@ -180,7 +181,7 @@ def describe_methods(
         recipe, record = pretrained.pretrain, pretrained.record
         sentences.append(
             f"The encoder was pre-trained without labels by {recipe.method.upper()} with "
-            f"{recipe.sampling.upper()} sampling, on {record['seconds'] / 3600:.1f} h of speech "
+            f"{recipe.sampling.upper()} sampling, on {duration(record['seconds'])} of speech "
             f"from {record['speakers']} speakers."
         )
     count = settings.train.members
@@ -233,7 +234,7 @@ def _compute(settings: Settings, detectors: dict[str, Detector]) -> dict[str, An
     if settings.compute.cluster:
         # Each worker chooses for itself, and this machine's hardware says nothing of theirs.
         return {"device": f"{settings.compute.device}, on a cluster"}
-    if "network" not in detectors:
+    if set(detectors) == {"summary"}:
         return {}
     from lowtone.models.device import pick_device, uses_bfloat16
 
