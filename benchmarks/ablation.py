@@ -32,6 +32,8 @@ from lowtone.workflows.train import load_labelled, prepare_cohort, starting_enco
 
 FEW_PEOPLE, DRAWS = 20, 10
 FLIPPED_SHARE = 0.25
+# For each encoder of `ingredients`: an eighth of the bundled one's.
+STEPS = 2000
 NETWORK = {"train.detector": "network"}
 SCRATCH = {"train.encoder": "none"}
 
@@ -41,7 +43,7 @@ DEGRADATIONS = {
     "MP3": (".mp3", lambda x, rng: x),
     "noise at 20 dB SNR": (".wav", lambda x, rng: x + rng.normal(0, x.std() / 10, len(x))),
 }
-# A row with a `pretrain` setting gets an encoder of its own.
+# A row with a `pretrain` setting gets an encoder of its own, and the others share the first's.
 INGREDIENTS = {
     "all ingredients": {},
     "no changed voices to describe": {"pretrain.prosody_weight": 0},
@@ -156,11 +158,12 @@ def robust(experiments, arguments):
 def ingredients(experiments, arguments):
     rows = {}
     for name, changes in INGREDIENTS.items():
-        if "train.encoder" not in changes and any(key.startswith("pretrain") for key in changes):
-            encoder = arguments.out / f"{name}.safetensors"
+        if "train.encoder" not in changes:
+            own = {key: value for key, value in changes.items() if key.startswith("pretrain")}
+            encoder = arguments.out / f"{name if own else 'encoder'}.safetensors"
             if not encoder.exists():
-                lowtone.pretrain(arguments.data / "librispeech", encoder, settings=changes)
-            changes = {"train.encoder": encoder}
+                lowtone.pretrain(arguments.data / "librispeech", encoder, steps=STEPS, settings=own)
+            changes = changes | {"train.encoder": encoder}
         both = experiments(NETWORK | {"train.members": 1} | changes)
         clean, noisy = zip(
             *(each.cross_validated("noise at 20 dB SNR") for each in both), strict=True

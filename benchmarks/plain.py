@@ -40,14 +40,10 @@ def mel(path):
     return librosa.feature.melspectrogram(y=samples, sr=rate, window=np.hanning(1024), **recipe)
 
 
-def median_step_seconds(network, loss_of_a_batch, steps):
-    adam, times = torch.optim.Adam(network.parameters()), []
-    for _ in range(int(steps)):
-        times.append(time.perf_counter())
-        adam.zero_grad()
-        loss_of_a_batch().backward()
-        adam.step()
-    return np.median(np.diff(times))
+def descend(adam, loss):
+    adam.zero_grad()
+    loss.backward()
+    adam.step()
 
 
 def pretrain(steps):
@@ -64,19 +60,31 @@ def pretrain(steps):
         mistaken = (f @ f.T / 10).softmax(1)[others]
         return -(recognised.sum() + (1 - mistaken).log().sum()) / BATCH
 
-    return median_step_seconds(network, loss, steps)
+    adam, times = torch.optim.Adam(network.parameters()), []
+    for _ in range(int(steps)):
+        times.append(time.perf_counter())
+        descend(adam, loss())
+    return np.median(np.diff(times))
 
 
-def finetune(steps):
-    """Seconds for a step of one member. Members follow one another."""
-    network, speech = Network(1), torch.randn(1000, BANDS, FRAMES)
-    labels = (torch.arange(1000) % 2).float()
-
-    def loss():
-        chosen = torch.randint(1000, (BATCH,))
-        return nn.functional.binary_cross_entropy(network(speech[chosen])[:, 0], labels[chosen])
-
-    return median_step_seconds(network, loss, steps)
+def finetune(members, epochs, training_segments, validation_segments):
+    """Seconds for the members, one after another, each validated after every epoch."""
+    speech, unseen = (
+        torch.randn(int(n), BANDS, FRAMES) for n in (training_segments, validation_segments)
+    )
+    labels = (torch.arange(len(speech)) % 2).float()
+    networks = [Network(1) for _ in range(int(members))]
+    adams = [torch.optim.Adam(network.parameters()) for network in networks]
+    began = time.perf_counter()
+    for network, adam in zip(networks, adams, strict=True):
+        for _ in range(int(epochs)):
+            network.train()
+            for batch in torch.randperm(len(speech)).split(BATCH):
+                scores = network(speech[batch])[:, 0]
+                descend(adam, nn.functional.binary_cross_entropy(scores, labels[batch]))
+            with torch.no_grad():
+                network.eval()(unseen)
+    return time.perf_counter() - began
 
 
 def features(folder, suffix):

@@ -13,6 +13,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -29,7 +30,10 @@ from lowtone.audio.decode import decode
 from lowtone.audio.source import SAMPLE_RATE, Source
 from lowtone.data.load import load_dataset
 from lowtone.data.splits import fold_members
+from lowtone.files import private_folder
 from lowtone.options import resolve
+from lowtone.progress import silent
+from lowtone.training.corpus import cut_cases
 from lowtone.training.regimes import crop
 from lowtone.workflows.bench import open_bench
 from lowtone.workflows.protocol import run_folds
@@ -83,11 +87,29 @@ class Rows:
         return race(partial(self._step, "tm"), ours, rounds=2)
 
     def finetuning(self):
-        ours = {
-            f"1,000 segments, {members} members, {name}": partial(self._members, members, name)
-            for members, name in ((5, "auto"), (5, "float32"), (6, "auto"))
-        }
-        return race(lambda: 1000 / 20 * plain("finetune", 2 * STEPS), ours, rounds=1)
+        """Both sides validate after each epoch. Start-up is left out."""
+
+        def paper(epochs, precision="auto"):
+            changes = {"train.epochs": epochs, "compute.precision": precision}
+            return resolve({"preset": "paper", "settings": changes})[0]
+
+        settings = paper(EPOCHS)
+        with open_bench(settings.compute, silent) as bench:
+            dataset = load_labelled(self._cohort(), settings, skip_bad=False)
+            prepared, plan = prepare_cohort(dataset, settings, bench, skip_bad=False)
+            fold, bank = replace(plan.final, held_out=np.array([], int)), prepared.banks["network"]
+            _, training, validation = fold_members(fold, settings)[0]
+            trained = len(crop(bank, training, settings, np.random.default_rng(0)).sample.labels)
+            validated = len(cut_cases(bank, validation.cases, settings.front_end)[1])
+
+            def members(settings):
+                work = private_folder(bench.new_file())
+                return timed(run_folds, prepared, [fold], settings, None, bench, work)
+
+            members(paper(1))
+            job = f"Five members, {5 * EPOCHS * trained:,} segments"
+            ours = {f"{job}, {name}": partial(members, paper(EPOCHS, name)) for name in PRECISIONS}
+            return race(partial(plain, "finetune", 5, EPOCHS, trained, validated), ours, rounds=1)
 
     def features(self):
         folder, found = self._librispeech(), {}
@@ -104,7 +126,7 @@ class Rows:
         return found
 
     def pitch(self):
-        paths = sorted((self._librispeech() / "wav").iterdir())[:150]
+        paths = sorted((self._librispeech() / "wav").iterdir())[:30]
         clips = [soundfile.read(path, dtype="float32")[0] for path in paths]
 
         def ours():
@@ -149,20 +171,6 @@ class Rows:
             progress=lambda task, *_: "DS" in task and times.append(time.perf_counter()),
         )
         return np.median(np.diff(times))
-
-    def _members(self, members, precision):
-        """With validation at each epoch and the test split's scoring, but not start-up."""
-        changes = {"train.epochs": EPOCHS, "train.members": members, "compute.precision": precision}
-        settings, progress = resolve({"preset": "paper", "settings": changes})
-        warm_up, _ = resolve({"preset": "paper", "settings": changes | {"train.epochs": 1}})
-        with open_bench(settings.compute, progress) as bench:
-            dataset = load_labelled(self._cohort(), settings, skip_bad=False)
-            prepared, plan = prepare_cohort(dataset, settings, bench, skip_bad=False)
-            run_folds(prepared, [plan.final], warm_up, None, bench, bench.scratch)
-            seconds = timed(run_folds, prepared, [plan.final], settings, None, bench, bench.scratch)
-            _, training, _ = fold_members(plan.final, settings)[0]
-            course = crop(prepared.banks["network"], training, settings, np.random.default_rng(0))
-        return 1000 * seconds / (len(course.sample.labels) * EPOCHS * members)
 
     def _against_peer(self, features, detector):
         table = pd.read_csv(self._cohort(), dtype={"speaker": str}).rename(columns={"path": "file"})

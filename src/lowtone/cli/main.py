@@ -1,5 +1,7 @@
 """The `lowtone` command. Each subcommand parses, calls the Python API and prints."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -234,6 +236,10 @@ def cache(clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = Fa
 
 
 def main() -> None:
+    # Importing torch makes millions of objects that live to the end. Searching them for cycles,
+    # on the way in and again at exit, would be a quarter of a prediction's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the console's code page lacks must not cost the results.
         sys.stdout.reconfigure(errors="backslashreplace")
