@@ -168,8 +168,10 @@ def ingredients(experiments, arguments):
         clean, noisy = zip(
             *(each.cross_validated("noise at 20 dB SNR") for each in both), strict=True
         )
-        rows[name] = [*clean, *noisy, *(each.few_people() for each in both)]
-    columns = [f"{kind}, {name}" for kind in ("5 folds", "noise", "20 people") for name in COHORTS]
+        wrong, few = zip(*((e.with_flipped_labels(), e.few_people()) for e in both), strict=True)
+        rows[name] = [*clean, *noisy, *wrong, *few]
+    kinds = ("clean", "noise", "wrong labels", f"{FEW_PEOPLE} people")
+    columns = [f"{kind}, {name}" for kind in kinds for name in COHORTS]
     print_table("One network", columns, rows)
 
 

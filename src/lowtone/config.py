@@ -102,8 +102,9 @@ class TrainSettings(Optimisation):
     encoder: str = Field("bundled", description="An encoder file, `bundled` or `none`.")
     transfer: Literal["all", "weights"] = Field(
         "all",
-        description="`all` keeps the encoder's normalisation and, with few people, changes its "
-        "weights slowly. `weights` is the paper's: it refits the one and frees the other.",
+        description="`all` keeps the encoder's normalisation and, with few people or a faint "
+        "signal, changes its weights slowly. `weights` is the paper's: it refits the one and "
+        "frees the other.",
     )
     regime: Literal["balanced", "crop", "whole"] = Field(
         "balanced",

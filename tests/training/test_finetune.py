@@ -14,6 +14,7 @@ from lowtone.options import resolve
 from lowtone.training import finetune, regimes
 from lowtone.training.optimiser import Optimiser, learning_rate
 from lowtone.training.task import Task
+from lowtone.training.transfer import encoder_pace
 
 
 def settings(preset="paper", **changes):
@@ -119,3 +120,14 @@ def test_the_optimiser_takes_stock_adams_steps_at_each_modules_pace():
         stock(inputs).square().mean().backward()
         adam.step()
     torch.testing.assert_close(ours.state_dict(), stock.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("count", "gap", "expected"), [(80, 4, 1), (16, 6, 0.2), (80, 0.5, 0.02), (1400, 1, 1)]
+)
+def test_the_encoders_pace_grows_with_people_and_signal(count, gap, expected):
+    cases, paces = np.arange(count), []
+    for vectors in np.random.default_rng(0).normal(size=(9, count, 16)):
+        vectors[:, 0] += gap * (cases % 2)
+        paces.append(encoder_pace(vectors, Labelled(cases, cases % 2, cases), 0))
+    assert np.median(paces) == expected

@@ -12,17 +12,15 @@ from lowtone.data.bank import gather
 from lowtone.errors import LowtoneError
 from lowtone.models.device import autocast, pick_device, repeatable
 from lowtone.models.network import DepAudioNet, load_weights, weights_of
-from lowtone.tensor_file import Arrays
 from lowtone.training.augment import Augmenter
 from lowtone.training.corpus import cut_cases, in_chunks
 from lowtone.training.optimiser import Optimiser
 from lowtone.training.regimes import REGIMES, Examples, balanced_crops
 from lowtone.training.task import Fitted, Task
+from lowtone.training.transfer import HEAD_PACE, encoder_pace, mean_embeddings, transferred
 
 # Validation that only draws a curve needs no more than this.
 CURVE_CROPS = 100
-HEAD_PACE = 5.0
-FULL_PACE_PEOPLE = 80
 
 
 def fine_tune(task: Task, settings: Settings) -> Fitted:
@@ -38,13 +36,16 @@ def fine_tune(task: Task, settings: Settings) -> Fitted:
         network = DepAudioNet(task.bank.width, settings.network.pooling)
         if start is not None:
             load_weights(network, transferred(start, everything=careful), strict=False)
+        if not careful:
+            network.scaling.fit(in_chunks(task.bank.rows, course.sample.segments))
+        paces: dict[torch.nn.Module, float] = {network.to(device): 1.0}
         if careful and steps:
             # A random head would push the encoder in a random direction before it had learnt.
             torch.nn.init.zeros_(network.head.weight)
-        if not careful:
-            network.scaling.fit(in_chunks(task.bank.rows, course.sample.segments))
-        paces = _careful_paces(network, task) if careful else {network: 1.0}
-        network.to(device)
+            with autocast(settings.compute):
+                vectors = mean_embeddings(network, task, settings.front_end)
+            pace = encoder_pace(vectors, task.training, task.seed)
+            paces = {network.head: HEAD_PACE, network.encoder: pace}
         optimiser = Optimiser(paces, train, steps, course.round_steps)
         validate = _validator(task, settings)
         best, best_f1, curve, step = weights_of(network), -1.0, [], 0
@@ -71,14 +72,6 @@ def fine_tune(task: Task, settings: Settings) -> Fitted:
     return Fitted(best, np.array(curve) if curve else None)
 
 
-def transferred(start: Arrays, *, everything: bool) -> Arrays:
-    """The paper copies the convolution, the batch norm's scale and shift, and the LSTM."""
-    if everything:
-        return {name: x for name, x in start.items() if name.startswith(("encoder.", "scaling."))}
-    learnt = ("encoder.conv.", "encoder.norm.weight", "encoder.norm.bias", "encoder.lstm.")
-    return {name: x for name, x in start.items() if name.startswith(learnt)}
-
-
 def segment_logits(network: DepAudioNet, rows: np.ndarray, segments: np.ndarray) -> torch.Tensor:
     device = network.scaling.mean.device
     network.eval()
@@ -91,12 +84,6 @@ def macro_f1(labels: np.ndarray, decisions: np.ndarray) -> float:
     wrong = (labels != decisions).sum()
     right = np.bincount(labels[labels == decisions], minlength=2)
     return float(np.mean(2 * right / np.maximum(2 * right + wrong, 1)))
-
-
-def _careful_paces(network: DepAudioNet, task: Task) -> dict[torch.nn.Module, float]:
-    """Few people can choose among what the encoder knows, but would only make it forget."""
-    people = len(set(task.training.speakers))
-    return {network.head: HEAD_PACE, network.encoder: min(people / FULL_PACE_PEOPLE, 1)}
 
 
 def _loss(logits: torch.Tensor, labels: np.ndarray, smoothing: float) -> torch.Tensor:

@@ -32,13 +32,24 @@ def fit_layers(values: np.ndarray, people: Labelled, seed: int) -> Arrays:
 
 def _shares(values: np.ndarray, people: Labelled, seed: int) -> np.ndarray:
     """[layers, penalties] adding up to 1, by how well each predicts people it was not fitted on."""
+    counts = np.array(people.people_by_class())
+    effective_people = 4 / (1 / counts).sum() / _sample_groups(people)
+    unexplained = np.maximum(1 - explained_variance(values, people, seed), 1e-6)
+    return softmax(CONFIDENCE * -effective_people / 2 * np.log(unexplained))
+
+
+def _sample_groups(people: Labelled) -> int:
+    return -(-len(set(people.speakers)) // MOST_CHOOSING_PEOPLE)
+
+
+def explained_variance(values: np.ndarray, people: Labelled, seed: int) -> np.ndarray:
+    """[layers, penalties]: the cross-validated share of the balanced label that each explains."""
     layers = values.shape[1]
-    groups = -(-len(set(people.speakers)) // MOST_CHOOSING_PEOPLE)
-    sampled = stratified_folds(people, groups, seed) == 0
+    sampled = stratified_folds(people, _sample_groups(people), seed) == 0
     values, people = values[sampled], people.where(sampled)
     folds = stratified_folds(people, INNER_FOLDS, seed)
     if any(len(set(people.labels[folds != fold])) < 2 for fold in set(folds)):
-        return np.full((layers, len(PENALTIES)), 1 / layers / len(PENALTIES))
+        return np.zeros((layers, len(PENALTIES)))
     scores = np.empty((len(values), layers, len(PENALTIES)))
     for fold in set(folds):
         held = folds == fold
@@ -51,10 +62,7 @@ def _shares(values: np.ndarray, people: Labelled, seed: int) -> np.ndarray:
     scores -= np.average(scores, 0, weights)
     covariance = np.average(scores * (2 * people.labels - 1)[:, None, None], 0, weights)
     variance = np.average(scores**2, 0, weights)
-    explained = covariance.clip(0) ** 2 / (variance + 1e-12)
-    effective_people = 4 / sum(1 / count for count in people.people_by_class())
-    log_likelihood = -effective_people / 2 * np.log(np.maximum(1 - explained, 1e-6))
-    return softmax(CONFIDENCE * log_likelihood)
+    return covariance.clip(0) ** 2 / (variance + 1e-12)
 
 
 def _fit_ridges(values: np.ndarray, people: Labelled) -> Arrays:

@@ -1,0 +1,46 @@
+"""What a member takes from a pre-trained encoder, and how fast it may change that."""
+
+import numpy as np
+
+from lowtone.config import FrontEnd
+from lowtone.data.splits import Labelled
+from lowtone.models.network import DepAudioNet
+from lowtone.tensor_file import Arrays
+from lowtone.training.corpus import cut_cases
+from lowtone.training.layers import explained_variance
+from lowtone.training.probe import embeddings
+from lowtone.training.task import Task
+
+# Paces are multiples of the scheduled learning rate.
+HEAD_PACE = 5.0
+SLOWEST_PACE = 0.02
+# The encoder gets the whole rate from this many people whose labels it already explains this well.
+FULL_PACE_PEOPLE = 80
+CLEAR_SIGNAL = 0.4
+SEGMENTS_A_CASE = 8
+
+
+def transferred(start: Arrays, *, everything: bool) -> Arrays:
+    """The paper copies the convolution, the batch norm's scale and shift, and the LSTM."""
+    if everything:
+        return {name: x for name, x in start.items() if name.startswith(("encoder.", "scaling."))}
+    learnt = ("encoder.conv.", "encoder.norm.weight", "encoder.norm.bias", "encoder.lstm.")
+    return {name: x for name, x in start.items() if name.startswith(learnt)}
+
+
+def mean_embeddings(network: DepAudioNet, task: Task, front_end: FrontEnd) -> np.ndarray:
+    """[training cases, 128], each from a few segments spread over its speech."""
+    segments, owners = cut_cases(task.bank, task.training.cases, front_end)
+    counts = np.bincount(owners)
+    spread = (np.arange(SEGMENTS_A_CASE) + 0.5) / SEGMENTS_A_CASE
+    chosen = (counts.cumsum() - counts)[:, None] + (counts[:, None] * spread).astype(int)
+    vectors = embeddings(network, task.bank.rows, segments[chosen.ravel()])
+    return vectors.reshape(len(counts), SEGMENTS_A_CASE, -1).mean(1)
+
+
+def encoder_pace(vectors: np.ndarray, people: Labelled, seed: int) -> float:
+    """With few people or a faint signal, a free encoder learns who is who and forgets the rest."""
+    signal = min(explained_variance(vectors[:, None], people, seed).max() / CLEAR_SIGNAL, 1)
+    # Steeply, since Adam overfits even at a third of the rate.
+    pace = signal**3 * len(set(people.speakers)) / FULL_PACE_PEOPLE
+    return float(np.clip(pace, SLOWEST_PACE, 1))
