@@ -55,3 +55,10 @@ def test_a_preset_that_a_file_would_override_is_refused(tmp_path):
 def test_refuses(assignments, cause):
     with pytest.raises(LowtoneError, match=cause):
         settings_of(*assignments)
+
+
+@pytest.mark.parametrize(("method", "sampling"), [("idl", "pis"), ("cpc", "rs"), ("simclr", "ds")])
+def test_a_method_brings_its_own_sampler_unless_one_is_chosen(method, sampling):
+    chosen = {"pretrain.method": method}
+    assert resolve({}, chosen)[0].pretrain.sampling == sampling
+    assert resolve({}, chosen | {"pretrain.sampling": "pis"})[0].pretrain.sampling == "pis"

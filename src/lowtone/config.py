@@ -184,5 +184,9 @@ PRESETS: dict[str, dict[str, object]] = {
     },
 }
 
-# What choosing `train.regime = "whole"` implies, unless the user sets these too.
-WHOLE_REGIME = {"train.members": 1, "train.learning_rate": 1e-2}
+# What choosing a value implies, unless the user sets these too.
+IMPLIED: dict[tuple[str, str], dict[str, object]] = {
+    ("train.regime", "whole"): {"train.members": 1, "train.learning_rate": 1e-2},
+    ("pretrain.method", "cpc"): {"pretrain.sampling": "rs"},
+    ("pretrain.method", "simclr"): {"pretrain.sampling": "ds"},
+}

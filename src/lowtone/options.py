@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 import tomli_w
 from pydantic import ValidationError
 
-from lowtone.config import PRESETS, WHOLE_REGIME, FrontEnd, Settings
+from lowtone.config import IMPLIED, PRESETS, FrontEnd, Settings
 from lowtone.errors import LowtoneError
 from lowtone.progress import Progress, silent
 
@@ -51,8 +51,8 @@ def resolve(options: Options, flags: Mapping[str, Any] | None = None) -> tuple[S
             f"{config} is for the {layers[0]['preset']} preset, and its values would override "
             f"those of the {chosen['preset']} preset. Give only one of the two."
         )
-    implied = WHOLE_REGIME if chosen.get("train.regime") == "whole" else {}
-    values = _merge(PRESETS.get(str(chosen.get("preset")), {}), implied, *layers)
+    implied = [more for (key, value), more in IMPLIED.items() if chosen.get(key) == value]
+    values = _merge(PRESETS.get(str(chosen.get("preset")), {}), *implied, *layers)
     return _validate(values), options.get("progress") or silent
 
 

@@ -73,7 +73,7 @@ def pretrain(
     data: Annotated[list[Path], typer.Argument(help="Folders of speakers, corpora or tables.")],
     out: Annotated[Path, typer.Option(help="The encoder file to write.")],
     method: Annotated[str | None, typer.Option(help="idl (default), cpc or simclr.")] = None,
-    sampling: Annotated[str | None, typer.Option(help="rs, ds or pis (default).")] = None,
+    sampling: Annotated[str | None, typer.Option(help="rs, ds or pis (IDL's default).")] = None,
     augment: Annotated[
         list[str] | None,
         typer.Option(help="tm, fm, specaug, vtlp, noise, volume or background. Repeat to combine."),
