@@ -1,4 +1,4 @@
-"""Compare the pitch track with Praat's, for agreement and for speed.
+"""Compare the pitch track with Praat's.
 
     python benchmarks/pitch.py [--data ../shared/data] [--files 30]
 
@@ -7,7 +7,6 @@ each degraded row also shows how well Praat agrees with its own clean track.
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -106,37 +105,13 @@ def agreement_table(speech: dict[str, list[np.ndarray]]) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def cpu_seconds(clips: list[np.ndarray], rounds: int = 3) -> dict[str, float]:
-    """Each tracker's least CPU time over interleaved rounds, all of its threads counted."""
-    trackers: dict[str, Callable[[np.ndarray], object]] = {
-        "lowtone": lowtone_pitch,
-        "Praat, 32 ms step": run_praat,
-        "Praat, default step": lambda clip: run_praat(clip, None),
-    }
-    least = dict.fromkeys(trackers, np.inf)
-    for _ in range(rounds):
-        for name, tracker in trackers.items():
-            started = time.process_time()
-            for clip in clips:
-                tracker(clip)
-            least[name] = min(least[name], time.process_time() - started)
-    return least
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Compare the pitch track with Praat's.")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--files", type=int, default=30, help="people of each kind")
     arguments = parser.parse_args()
     speech = load_speech(arguments.data, arguments.files)
-    print(agreement_table(speech).to_string(float_format="%.1f", na_rep=""), end="\n\n")
-
-    clips = [clip for group in speech.values() for clip in group]
-    audio_seconds = sum(map(len, clips)) / SAMPLE_RATE
-    spent = cpu_seconds(clips)
-    for name, seconds in spent.items():
-        speed, ratio = audio_seconds / seconds, seconds / spent["lowtone"]
-        print(f"{name:20} {speed:7,.0f}× real time a core, {ratio:4.1f}× lowtone's CPU time")
+    print(agreement_table(speech).to_string(float_format="%.1f", na_rep=""))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import parselmouth
 import pytest
 import scipy.signal
 import soundfile
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lowtone.audio.mel import FRAME_SECONDS, centred_frames
@@ -33,6 +33,8 @@ def cents(found, expected):
 
 @given(st.floats(65, 590), st.sampled_from([1, 2, 3]))
 def test_finds_a_steady_pitch_even_without_its_fundamental(hertz, lowest):
+    # The tracker's stated limit. A telephone always leaves a harmonic under 600 Hz.
+    assume(hertz * lowest < 800)
     pitch, periodicity = track(harmonics(np.full(8000, hertz), lowest))
     assert cents(pitch[2:-2], hertz).max() < 15
     # A fundamental below the tracked band counts as hum.

@@ -23,7 +23,7 @@ def slow_idl(f, f_hat, tau):
     def probability(i, x):
         return mpmath.exp(float(f[i] @ x) / tau) / sum(mpmath.exp(float(k @ x) / tau) for k in f)
 
-    with mpmath.workdps(3000):
+    with mpmath.workdps(400):
         total = sum(mpmath.log(probability(i, f_hat[i])) for i in range(len(f)))
         for i, j in np.ndindex(len(f), len(f)):
             total += mpmath.log(1 - probability(i, f[j])) if i != j else 0

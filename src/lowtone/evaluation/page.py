@@ -12,6 +12,7 @@ from lowtone.evaluation.methods import tripod_items
 from lowtone.evaluation.metrics import TITLES
 from lowtone.evaluation.study import Study
 from lowtone.evaluation.variables import FEWEST_PEOPLE
+from lowtone.progress import duration
 
 
 @cache
@@ -26,6 +27,7 @@ def _templates() -> jinja2.Environment:
     for name in ("amount", "capital", "counted", "decimal", "joined", "p_text", "percent", "span"):
         environment.filters[name] = getattr(wording, name)
     environment.filters["people_count"] = wording.people_count
+    environment.filters["duration"] = duration
     environment.globals.update(titles=TITLES, fewest_people=FEWEST_PEOPLE)
     return environment
 
