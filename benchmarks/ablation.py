@@ -32,7 +32,7 @@ from lowtone.workflows.train import load_labelled, prepare_cohort, starting_enco
 
 FEW_PEOPLE, DRAWS = 20, 10
 FLIPPED_SHARE = 0.25
-# For each encoder of `ingredients`: an eighth of the bundled one's.
+# For each encoder of `ingredients`: half the bundled one's.
 STEPS = 2000
 NETWORK = {"train.detector": "network"}
 SCRATCH = {"train.encoder": "none"}

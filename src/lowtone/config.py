@@ -74,14 +74,13 @@ class Optimisation(Section):
 class PretrainSettings(Optimisation):
     """Pre-training on unlabelled speech."""
 
-    learning_rate: float = Field(2e-3, gt=0, description="Adam's highest rate.")
     method: Literal["idl", "cpc", "simclr"] = Field("idl", description="The objective.")
     sampling: Literal["rs", "ds", "pis"] = Field("pis", description="How a batch is drawn.")
     augment: tuple[str, ...] = Field(
         ("tm", "background"),
         description="Any of `vtlp`, `noise`, `volume` and those of `train.augment`.",
     )
-    steps: int = Field(16_000, ge=2, description="Steps in all; PIS gives half to each stage.")
+    steps: int = Field(4000, ge=2, description="Steps in all; PIS gives half to each stage.")
     epochs: int | None = Field(None, ge=1, description="Epochs a stage, in place of `steps`.")
     embedding: Literal["unit", "sigmoid"] = Field("unit", description="IDL's last activation.")
     temperature: float = Field(0.1, gt=0, description="IDL's τ.")
@@ -165,7 +164,6 @@ PRESETS: dict[str, dict[str, object]] = {
         "front_end.mel": "linear",
         "front_end.prosody": False,
         "network.pooling": "last",
-        "pretrain.learning_rate": 1e-3,
         "pretrain.schedule": "paper",
         "pretrain.augment": ["tm"],
         "pretrain.epochs": 100,

@@ -129,5 +129,5 @@ def test_the_encoders_pace_grows_with_people_and_signal(count, gap, expected):
     cases, paces = np.arange(count), []
     for vectors in np.random.default_rng(0).normal(size=(9, count, 16)):
         vectors[:, 0] += gap * (cases % 2)
-        paces.append(encoder_pace(vectors, Labelled(cases, cases % 2, cases), 0))
+        paces.append(encoder_pace(vectors, Labelled(cases, cases % 2, cases), 1500, 0))
     assert np.median(paces) == expected

@@ -44,7 +44,7 @@ def fine_tune(task: Task, settings: Settings) -> Fitted:
             torch.nn.init.zeros_(network.head.weight)
             with autocast(settings.compute):
                 vectors = mean_embeddings(network, task, settings.front_end)
-            pace = encoder_pace(vectors, task.training, task.seed)
+            pace = encoder_pace(vectors, task.training, steps, task.seed)
             paces = {network.head: HEAD_PACE, network.encoder: pace}
         optimiser = Optimiser(paces, train, steps, course.round_steps)
         validate = _validator(task, settings)

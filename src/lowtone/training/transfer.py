@@ -13,7 +13,8 @@ from lowtone.training.task import Task
 
 # Paces are multiples of the scheduled learning rate.
 HEAD_PACE = 5.0
-SLOWEST_PACE = 0.02
+# However slow the evidence says, pace × steps comes to this: enough to adapt, too little to forget.
+LEAST_TRAVEL = 30
 # The encoder gets the whole rate from this many people whose labels it already explains this well.
 FULL_PACE_PEOPLE = 80
 CLEAR_SIGNAL = 0.4
@@ -38,9 +39,9 @@ def mean_embeddings(network: DepAudioNet, task: Task, front_end: FrontEnd) -> np
     return vectors.reshape(len(counts), SEGMENTS_A_CASE, -1).mean(1)
 
 
-def encoder_pace(vectors: np.ndarray, people: Labelled, seed: int) -> float:
+def encoder_pace(vectors: np.ndarray, people: Labelled, steps: int, seed: int) -> float:
     """With few people or a faint signal, a free encoder learns who is who and forgets the rest."""
     signal = min(explained_variance(vectors[:, None], people, seed).max() / CLEAR_SIGNAL, 1)
     # Steeply, since Adam overfits even at a third of the rate.
     pace = signal**3 * len(set(people.speakers)) / FULL_PACE_PEOPLE
-    return float(np.clip(pace, SLOWEST_PACE, 1))
+    return float(min(max(pace, LEAST_TRAVEL / steps), 1))
