@@ -59,6 +59,26 @@ def test_results_keep_their_order_and_torch_keeps_to_a_core_a_job(node):
     assert torch.get_num_threads() == before
 
 
+@pytest.mark.parametrize(
+    ("granted", "members", "expected"),
+    [(2, 5, 3), (4, 5, 5), (2, 4, 2), (2, 31, 2), (16, 30, 30), (12, 30, 15), (1, 2, 1), (8, 5, 8)],
+)
+def test_a_few_jobs_share_cores_instead_of_leaving_some_idle(node, granted, members, expected):
+    node.setattr(jobs, "granted_bytes", lambda: 2**40)
+    node.setattr(jobs.loky, "cpu_count", lambda: granted)
+    assert process_count(ComputeSettings(device="cpu"), members) == expected
+
+
+def test_sharing_never_takes_more_cores_or_memory_than_was_granted(node):
+    node.setattr(jobs, "granted_bytes", lambda: 2**40)
+    assert process_count(ComputeSettings(device="cpu", jobs=4), 5) == 4
+    node.setenv("SLURM_CPUS_PER_TASK", "4")
+    assert process_count(ComputeSettings(device="cpu"), 5) == 4
+    node.setattr(jobs.loky, "cpu_count", lambda: 4)
+    node.setattr(jobs, "granted_bytes", lambda: 5 * jobs.PROCESS_BYTES)
+    assert process_count(ComputeSettings(device="cpu"), 5) == 4
+
+
 def test_one_core_needs_no_other_process_and_still_reports():
     reports = []
 

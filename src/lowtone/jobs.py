@@ -33,6 +33,8 @@ CONNECT_SECONDS = 20
 PROCESS_BYTES = 600 * 2**20
 # Each process holds a context on the card, and they only take turns on it.
 PROCESSES_A_GPU = 4
+# With more rounds of jobs than this, idle cores in the last one hardly matter.
+SHARING_UNDER_ROUNDS = 3
 
 _WAIT_SECONDS = 0.5
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -72,12 +74,19 @@ def cores(compute: ComputeSettings) -> int:
     return min(compute.jobs or granted_cores(), granted_cores())
 
 
-def process_count(compute: ComputeSettings) -> int:
-    """How many jobs may train at once on this machine."""
+def process_count(compute: ComputeSettings, jobs: int = 0) -> int:
+    """How many may train at once on this machine, out of this many equally long `jobs`."""
     device, torch = compute.device.lower(), sys.modules.get("torch")
     on_gpu = torch and torch.accelerator.is_available() if device == "auto" else device != "cpu"
-    count = min(cores(compute), max(granted_bytes() // PROCESS_BYTES - 1, 1))
-    return min(count, PROCESSES_A_GPU) if on_gpu else count
+    count, most = cores(compute), max(granted_bytes() // PROCESS_BYTES - 1, 1)
+    if on_gpu:
+        return min(count, most, PROCESSES_A_GPU)
+    # Five members on four cores finish sooner by sharing them than if one waits. That takes no
+    # more than was granted only where the system itself holds lowtone to these cores.
+    if count == loky.cpu_count() and count < jobs < SHARING_UNDER_ROUNDS * count:
+        sharing = next(n for n in range(count, jobs + 1) if not 0 < jobs % n < count)
+        count = sharing if sharing <= most else count
+    return min(count, most)
 
 
 class Workers(ExitStack):
@@ -114,7 +123,8 @@ class Workers(ExitStack):
     ) -> Iterator[Result]:
         """Results in the order of `items`. `while_waiting` may be called from another thread."""
         items = list(items)
-        width = min(process_count(self._compute) if processes else self.count, len(items))
+        width = process_count(self._compute, len(items)) if processes else self.count
+        width = min(width, len(items))
         # Each job has a core, so libraries that also spread over all cores would only contend.
         with _library_threads(self.count if len(items) == 1 and not processes else 1):
             if self._client:

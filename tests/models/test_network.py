@@ -45,13 +45,6 @@ def test_outputs_and_gradients_agree_with_stock_layers(pooling, monkeypatch):
         assert torch.cosine_similarity(gradients(network, halved), wanted, dim=0) > 0.99
 
 
-def test_dropout_zeroes_a_twentieth_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = module.dropout(torch.ones(40, 50, 128))
-    assert (dropped == 0).view(-1, 4).float().mean(0) == pytest.approx([0.05] * 4, abs=0.003)
-    assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.95])
-
-
 def test_scaling_is_a_z_score_that_leaves_a_constant_row_alone():
     rows = np.random.default_rng(0).normal(3, 2, (10, 120, 3)).astype(np.float32)
     rows[..., 2] = 7

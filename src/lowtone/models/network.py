@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lowtone.models.kernels import dropout, pool_triples
 from lowtone.tensor_file import Arrays
 
 WIDTH = 128
@@ -56,17 +57,18 @@ class Encoder(nn.Module):
     def local_features(self, segments: Tensor) -> Tensor:
         """The layers before the LSTM: [batch, frames, rows] to [frames / 3, batch, 128].
 
-        Time comes first and channels last throughout, so the convolution is one matrix product
-        and the pooling is vectorised. Pooling before ReLU gives the same values for less work.
+        Channels come last, so the convolution is one matrix product. Its rows are ordered by their
+        place in the pool, then time. Pooling before ReLU gives the same values for less work.
         """
-        batch, frames, rows = segments.shape
-        padded = functional.pad(segments.transpose(0, 1), (0, 0, 0, 0, 1, 1))
-        windows = torch.cat([padded[:-2], padded[1:-1], padded[2:]], dim=2)
+        batch, _, rows = segments.shape
+        if torch.is_autocast_enabled(segments.device.type):
+            segments = segments.to(torch.get_autocast_dtype(segments.device.type))
+        windows = functional.pad(segments, (0, 0, 1, 1)).flatten(1).unfold(1, 3 * rows, rows)
+        windows = windows.unflatten(1, (-1, POOL_FRAMES)).transpose(0, 2).reshape(-1, 3 * rows)
         kernel = self.conv.weight.transpose(1, 2).flatten(1)
-        mixed = self.norm(functional.linear(windows.reshape(-1, 3 * rows), kernel, self.conv.bias))
-        image = mixed.view(1, frames, batch, WIDTH).permute(0, 3, 1, 2)
-        pooled = functional.max_pool2d(image, (POOL_FRAMES, 1)).permute(0, 2, 3, 1).squeeze(0)
-        return dropout(pooled.relu()) if self.training else pooled.relu()
+        mixed = self.norm(functional.linear(windows, kernel, self.conv.bias))
+        pooled = pool_triples(mixed.view(POOL_FRAMES, -1, batch, WIDTH)).relu()
+        return dropout(pooled, DROPOUT) if self.training else pooled
 
     def forward(self, segments: Tensor) -> Tensor:
         steps, _ = self.lstm(self.local_features(segments))
@@ -90,16 +92,6 @@ class DepAudioNet(nn.Module):
 
     def forward(self, segments: Tensor) -> Tensor:
         return self.classify(self.scaling(segments))
-
-
-def dropout(features: Tensor) -> Tensor:
-    """On a CPU, stock dropout draws a number a value; here one 64-bit draw serves four."""
-    if features.device.type != "cpu":
-        return functional.dropout(features, DROPOUT)
-    draws = torch.empty(features.numel() // 4, dtype=torch.int64).random_(-(2**63), None)
-    highest_dropped = round(2**16 * DROPOUT) - 2**15 - 1
-    above = draws.view(torch.int16).view(features.shape).float().sub_(highest_dropped)
-    return features * above.clamp_(0, 1).div_(1 - DROPOUT).to(features.dtype)
 
 
 def initialise(layer: nn.Conv1d | nn.Linear) -> None:
