@@ -9,6 +9,7 @@ away at a time. Finished work under DIR is reused.
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ import soundfile
 from detectors import COHORTS, DATA, print_table
 from sklearn.metrics import roc_auc_score
 
-import lowtone
 from lowtone.audio.decode import decode
 from lowtone.audio.source import SAMPLE_RATE, Source
 from lowtone.data.splits import Fold
@@ -27,13 +27,14 @@ from lowtone.files import private_folder
 from lowtone.options import resolve
 from lowtone.progress import silent
 from lowtone.workflows.bench import open_bench
+from lowtone.workflows.pretrain import fit_encoder, load_unlabelled, prepare_speech
 from lowtone.workflows.protocol import run_folds
 from lowtone.workflows.train import load_labelled, prepare_cohort, starting_encoder
 
 FEW_PEOPLE, DRAWS = 20, 10
 FLIPPED_SHARE = 0.25
-# For each encoder of `ingredients`: half the bundled one's.
-STEPS = 2000
+# What docs/encoder.md gives for the bundled encoder.
+BUNDLED = {"pretrain.teacher": True, "pretrain.steps": 6000, "pretrain.learning_rate": 3e-3}
 NETWORK = {"train.detector": "network"}
 SCRATCH = {"train.encoder": "none"}
 
@@ -43,16 +44,17 @@ DEGRADATIONS = {
     "MP3": (".mp3", lambda x, rng: x),
     "noise at 20 dB SNR": (".wav", lambda x, rng: x + rng.normal(0, x.std() / 10, len(x))),
 }
-# A row with a `pretrain` setting gets an encoder of its own, and the others share the first's.
+# A row with a `pretrain` setting gets an encoder of its own, and the others use the bundled one.
 INGREDIENTS = {
     "all ingredients": {},
+    "no teacher": {"pretrain.teacher": False},
     "no changed voices to describe": {"pretrain.prosody_weight": 0},
     "second view from the same segment": {"pretrain.positive_frames": 0},
-    "no channel view": {"pretrain.augment": ["tm"]},
+    "no background noise in pre-training": {"pretrain.augment": ["tm"]},
     "DS instead of PIS": {"pretrain.sampling": "ds"},
     "the paper's transfer": {"train.transfer": "weights"},
     "no label smoothing": {"train.label_smoothing": 0},
-    "no background noise": {"train.augment": []},
+    "no background noise in fine-tuning": {"train.augment": []},
     "no pre-training": SCRATCH,
     "no pre-training, last step": SCRATCH | {"network.pooling": "last"},
     "no pre-training, no prosody rows": SCRATCH
@@ -137,7 +139,7 @@ def _auroc(predictions):
     return roc_auc_score(predictions["label"], predictions["probability"])
 
 
-def few(experiments, arguments):
+def few(experiments, bench, arguments):
     scratch, bundled = (
         np.array([each.few_people() for each in experiments(NETWORK | changes)])
         for changes in (SCRATCH, {})
@@ -147,7 +149,7 @@ def few(experiments, arguments):
     print_table(f"{FEW_PEOPLE} people", COHORTS, rows)
 
 
-def robust(experiments, arguments):
+def robust(experiments, bench, arguments):
     figures = [
         [*e.cross_validated(*DEGRADATIONS), e.with_flipped_labels()] for e in experiments({})
     ]
@@ -155,15 +157,33 @@ def robust(experiments, arguments):
     print_table("Test audio", COHORTS, dict(zip(names, np.transpose(figures), strict=True)))
 
 
-def ingredients(experiments, arguments):
-    rows = {}
+def encoders(bench, arguments):
+    """The bundled recipe with each change to pre-training, a core each."""
+    wanted = {}
     for name, changes in INGREDIENTS.items():
-        if "train.encoder" not in changes:
-            own = {key: value for key, value in changes.items() if key.startswith("pretrain")}
-            encoder = arguments.out / f"{name if own else 'encoder'}.safetensors"
-            if not encoder.exists():
-                lowtone.pretrain(arguments.data / "librispeech", encoder, steps=STEPS, settings=own)
-            changes = changes | {"train.encoder": encoder}
+        if any(key.startswith("pretrain") for key in changes) and "train.encoder" not in changes:
+            wanted[name] = (arguments.out / f"{name}.safetensors", BUNDLED | changes)
+    if missing := [job for job in wanted.values() if not job[0].exists()]:
+        settings, _ = resolve({"settings": BUNDLED})
+        dataset = load_unlabelled(arguments.data / "librispeech", settings)
+        speech = prepare_speech(dataset, settings, bench, audio=False, skip_bad=False)
+        list(bench.workers.map(partial(_pretrain, speech, bench.scratch), missing, processes=True))
+    return {name: path for name, (path, _) in wanted.items()}
+
+
+def _pretrain(speech, work, job):
+    path, changes = job
+    settings, _ = resolve({"settings": changes})
+    if not settings.pretrain.teacher:
+        speech = replace(speech, corpus=replace(speech.corpus, teacher=None), teacher=None)
+    fit_encoder(speech, settings, work, silent, 1).save(path)
+
+
+def ingredients(experiments, bench, arguments):
+    rows, own = {}, encoders(bench, arguments)
+    for name, changes in INGREDIENTS.items():
+        if name in own:
+            changes = {"train.encoder": str(own[name])}
         both = experiments(NETWORK | {"train.members": 1} | changes)
         clean, noisy = zip(
             *(each.cross_validated("noise at 20 dB SNR") for each in both), strict=True
@@ -182,6 +202,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--data", type=Path, default=DATA)
     arguments = parser.parse_args()
+    private_folder(arguments.out)
     tables = [arguments.data.absolute() / cohort / "cohort.csv" for cohort in COHORTS]
     with open_bench(resolve({})[0].compute, silent) as bench:
 
@@ -189,7 +210,7 @@ def main():
             return [Experiment(table, changes, bench, arguments.out) for table in tables]
 
         for name in arguments.studies:
-            studies[name](experiments, arguments)
+            studies[name](experiments, bench, arguments)
 
 
 if __name__ == "__main__":

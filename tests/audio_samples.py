@@ -4,6 +4,7 @@ import av
 import numpy as np
 import soundfile
 
+from lowtone.audio.mel import centred_frames, mel_bands, power_spectra
 from lowtone.audio.source import Source
 
 
@@ -54,3 +55,9 @@ def encode(path, samples, rate, codec, *, video=False, bit_rate=96_000, options=
             frame.sample_rate, frame.pts = rate, 0
             container.mux(sound.encode(frame) + sound.encode())
     return Source(path)
+
+
+def mel_power(samples):
+    """[samples] at 16 kHz to [1 + samples // 512, 40] float32."""
+    batches = centred_frames([np.asarray(samples, np.float32)])
+    return np.concatenate([mel_bands(power_spectra(frames)) for frames in batches])

@@ -88,7 +88,10 @@ class PretrainSettings(Optimisation):
         2000, ge=0, description="How far from a segment its second view may start."
     )
     prosody_weight: float = Field(
-        10.0, ge=0, description="Weight, beside IDL's loss, of describing a changed voice. 0: none."
+        40.0, ge=0, description="Weight, beside IDL's loss, of describing a changed voice. 0: none."
+    )
+    teacher: bool = Field(
+        False, description="Also learn to predict what `foundation.model` hears in each moment."
     )
 
 
@@ -185,6 +188,6 @@ PRESETS: dict[str, dict[str, object]] = {
 # What choosing a value implies, unless the user sets these too.
 IMPLIED: dict[tuple[str, str], dict[str, object]] = {
     ("train.regime", "whole"): {"train.members": 1, "train.learning_rate": 1e-2},
-    ("pretrain.method", "cpc"): {"pretrain.sampling": "rs"},
+    ("pretrain.method", "cpc"): {"pretrain.sampling": "rs", "pretrain.augment": []},
     ("pretrain.method", "simclr"): {"pretrain.sampling": "ds"},
 }

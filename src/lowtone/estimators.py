@@ -21,7 +21,7 @@ from lowtone.detectors.registry import needs_pitch
 from lowtone.errors import LowtoneError
 from lowtone.models.network import WIDTH
 from lowtone.options import Options, resolve
-from lowtone.training.probe import embeddings
+from lowtone.training.inference import embeddings
 from lowtone.workflows.rows import Rows, fit_rows, map_rows, open_rows
 
 

@@ -6,11 +6,10 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 import soxr
-from audio_samples import encode, noise, save, tones
+from audio_samples import encode, mel_power, noise, save, tones
 
 from lowtone.audio.analysis import analyse
 from lowtone.audio.decode import decode
-from lowtone.audio.mel import mel_power
 from lowtone.audio.quality import quality_warnings, unusable_reason
 from lowtone.audio.source import Source
 

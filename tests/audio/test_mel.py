@@ -1,11 +1,11 @@
 import librosa
 import numpy as np
 import pytest
-from audio_samples import noise, tones
+from audio_samples import mel_power, noise, tones
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lowtone.audio.mel import centred_frames, mel_bands, mel_filters, mel_power, power_spectra
+from lowtone.audio.mel import centred_frames, mel_bands, mel_filters, power_spectra
 
 LIBROSA_FILTERS = librosa.filters.mel(sr=16_000, n_fft=1024, n_mels=40)
 

@@ -3,11 +3,11 @@ import sys
 
 import numpy as np
 import pytest
-from audio_samples import noise, tones
+from audio_samples import mel_power, noise, tones
 
 from lowtone.audio.analysis import analyse
 from lowtone.audio.decode import decode
-from lowtone.audio.mel import FRAME_SECONDS, mel_power
+from lowtone.audio.mel import FRAME_SECONDS
 from lowtone.audio.source import Source
 from lowtone.audio.speech import ENOUGH_SPEECH_SECONDS, speech_mask
 

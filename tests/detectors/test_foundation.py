@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import soundfile
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tiny_models import save_tiny, transformers
 
 import lowtone
 from lowtone.audio.analysis import analyse
@@ -26,25 +28,8 @@ from lowtone.errors import LowtoneError
 from lowtone.models.checkpoint import FAMILIES, find_checkpoint
 from lowtone.models.foundation import FrozenModel
 
-transformers = pytest.importorskip("transformers")
-
 EXACT = ComputeSettings(device="cpu", precision="float32")
 PUBLISHED = ["openai/whisper-tiny", "facebook/wav2vec2-base-960h"]
-
-
-def save_tiny(folder, family, seed=0, **saving):
-    torch.manual_seed(seed)
-    if family == "whisper":
-        sizes = {"layers": 4, "attention_heads": 2, "ffn_dim": 24}
-        config = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()}
-        config |= {"d_model": 16, "init_std": 0.2}
-    else:
-        config = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2}
-        config |= {"intermediate_size": 24, "conv_dim": [8] * 7, "initializer_range": 0.2}
-        config |= {"num_conv_pos_embeddings": 8, "do_stable_layer_norm": family == "hubert"}
-    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **config))
-    model.save_pretrained(folder, **saving)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -96,9 +81,9 @@ def stock_units(checkpoint, samples):
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, *PUBLISHED])
-def test_units_are_those_of_the_lower_half_of_stock_transformers(name, tiny, voice):
+def test_units_are_those_of_the_lower_layers_of_stock_transformers(name, tiny, voice):
     checkpoint = find_checkpoint(str(tiny[name])) if name in tiny else published(name)
-    samples = voice[16000:32000]
+    checkpoint, samples = replace(checkpoint, share=1 / 2), voice[16000:32000]
     stock = stock_units(checkpoint, samples)
     with torch.no_grad():
         units = torch.stack(FrozenModel(checkpoint, EXACT).layers(torch.from_numpy(samples)))
@@ -127,6 +112,10 @@ def test_features_ignore_gain_and_other_threads(family, tiny, voice):
         np.testing.assert_array_equal(list(pool.map(describe, people)), alone)
     np.testing.assert_allclose(describe([clip(voice * 0.03)]), alone[0], atol=1e-4)
     assert np.abs(alone[0] - alone[2]).max() > 1e-3
+
+
+def test_the_detector_reads_five_layers_of_six(tiny, voice):
+    assert detector(tiny["whisper"]).describe([clip(voice)]).shape == (5, 24)
 
 
 def test_a_long_pause_is_skipped(voice):

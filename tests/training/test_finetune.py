@@ -12,9 +12,11 @@ from lowtone.data.splits import Labelled
 from lowtone.models.network import DepAudioNet, weights_of
 from lowtone.options import resolve
 from lowtone.training import finetune, regimes
+from lowtone.training.layers import fit_layers
+from lowtone.training.linear import linear_scores
 from lowtone.training.optimiser import Optimiser, learning_rate
 from lowtone.training.task import Task
-from lowtone.training.transfer import encoder_pace
+from lowtone.training.transfer import encoder_pace, fitted_head
 
 
 def settings(preset="paper", **changes):
@@ -123,7 +125,7 @@ def test_the_optimiser_takes_stock_adams_steps_at_each_modules_pace():
 
 
 @pytest.mark.parametrize(
-    ("count", "gap", "expected"), [(80, 4, 1), (16, 6, 0.2), (80, 0.5, 0.02), (1400, 1, 1)]
+    ("count", "gap", "expected"), [(80, 4, 1), (16, 6, 0.2), (80, 0.5, 0.01), (1400, 1, 1)]
 )
 def test_the_encoders_pace_grows_with_people_and_signal(count, gap, expected):
     cases, paces = np.arange(count), []
@@ -131,3 +133,20 @@ def test_the_encoders_pace_grows_with_people_and_signal(count, gap, expected):
         vectors[:, 0] += gap * (cases % 2)
         paces.append(encoder_pace(vectors, Labelled(cases, cases % 2, cases), 1500, 0))
     assert np.median(paces) == expected
+
+
+def test_the_head_starts_as_a_ridge_regression_and_a_dormant_unit_cannot_swamp_it():
+    cases = np.arange(200)
+    vectors = np.random.default_rng(0).uniform(2, 3, (200, 16))
+    vectors[:, 0] += cases % 2
+    people = Labelled(cases, cases % 2, cases)
+
+    def logits(head):
+        return vectors @ head["weight"][0] + head["bias"]
+
+    expected = linear_scores(fit_layers(vectors[:, None], people, 0), vectors)
+    assert logits(fitted_head(vectors, people, 0)) == pytest.approx(1.5 * expected)
+    vectors[:, 1] = 1e-6 * vectors[:, 0]
+    head = fitted_head(vectors, people, 0)
+    assert abs(head["weight"][0, 1]) < 10 * head["weight"][0, 0]
+    assert np.mean((logits(head) > 0) == people.labels) > 0.9

@@ -42,7 +42,7 @@ def test_one_layer_and_penalty_is_scikit_learns_ridge(units, monkeypatch):
 def test_fifteen_positives_find_the_layer_with_the_signal(most_people, monkeypatch):
     monkeypatch.setattr(layers, "MOST_CHOOSING_PEOPLE", most_people)
     model = fit_layers(*cohort(60, 15, 2.5), 0)
-    assert model["share"][1] > 0.7
+    assert model["share"][1] > 0.5
     values, strangers = cohort(100, 100, 2.5, seed=1)
     assert roc_auc_score(strangers.labels, scores(model, values)) > 0.98
 

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from audio_samples import mel_power
 
-from lowtone.audio.mel import BANDS, HOP, band_edges_hz, mel_power
+from lowtone.audio.mel import BANDS, HOP, band_edges_hz
 from lowtone.config import FrontEnd
 from lowtone.data.bank import BankWriter
 from lowtone.errors import LowtoneError

@@ -103,3 +103,9 @@ def test_an_encoder_with_another_front_end_is_refused(pretrain, cohort, tmp_path
         lowtone.train(cohort, tmp_path / "run", encoder=tmp_path / "encoder.safetensors")
     with pytest.raises(LowtoneError, match=r"front_end.mel=log"):
         lowtone.train(cohort, tmp_path / "run", encoder="bundled", preset="paper")
+
+
+def test_cpc_hears_plain_speech_unless_an_augmentation_is_asked_for(pretrain):
+    plain, masked = (pretrain(method="cpc", augment=names) for names in (None, ["tm"]))
+    assert plain.pretrain.augment == ()
+    assert plain.record["validation_loss"] != masked.record["validation_loss"]

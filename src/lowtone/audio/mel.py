@@ -70,12 +70,6 @@ def _filter_parts() -> list[tuple[slice, np.ndarray]]:
     return parts
 
 
-def mel_power(samples: np.ndarray) -> np.ndarray:
-    """[samples] at 16 kHz to [1 + samples // 512, 40] float32."""
-    batches = centred_frames([np.asarray(samples, np.float32)])
-    return np.concatenate([mel_bands(power_spectra(frames)) for frames in batches])
-
-
 def centred_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Cut a stream of samples, reflected at both ends, into read-only [n, 1024] batches."""
     half = FFT_SIZE // 2

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lowtone.audio.analysis import Analysis
 from lowtone.audio.decode import open_audio
 from lowtone.audio.mel import HOP
 from lowtone.audio.source import SAMPLE_RATE, Source
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 # Part of the cache key and of a model's identity: raise it whenever features would differ.
 FEATURE_VERSION = 1
 
+# Shares of a model's layers. The top ones keep only the words; a small encoder can follow only the
+# bottom ones.
+DETECTING_SHARE, TEACHING_SHARE = 5 / 6, 1 / 3
+
 WINDOW_SAMPLES = 128 * HOP
 # Windows come in multiples of this, since every new length makes torch compile new kernels.
 _STEP_SAMPLES = 8 * HOP
@@ -40,14 +46,15 @@ _LOADING = threading.Lock()
 class FoundationDetector:
     needs_pitch = False
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, share: float = DETECTING_SHARE) -> None:
         require_extra("transformers", "foundation")
         self._name, self._compute = settings.foundation.model, settings.compute
-        self._checkpoint = find_checkpoint(self._name)
-        self._identity = _identity(self._checkpoint)
+        self._checkpoint = replace(find_checkpoint(self._name), share=share)
+        self.identity = _identity(self._checkpoint)
+        self.title = self._checkpoint.hub_name or f"{FAMILIES[self._checkpoint.family]} model"
         # Loaded now, so that a damaged model stops a run before any audio is read.
         if not self._compute.cluster:
-            self._model()
+            self.model()
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         """[layers, units]: the mean over all of a person's speech."""
@@ -58,12 +65,10 @@ class FoundationDetector:
     def fit(self, task: Task) -> Fitted:
         by_case = task.bank.rows.reshape(len(task.bank.lengths), -1, task.bank.width)
         weights = fit_layers(by_case[task.training.cases], task.training, task.seed)
-        return Fitted(
-            weights | {"identity": np.frombuffer(bytes.fromhex(self._identity), np.uint8)}
-        )
+        return Fitted(weights | {"identity": np.frombuffer(bytes.fromhex(self.identity), np.uint8)})
 
     def scorer(self, weights: Arrays) -> Scorer:
-        if weights["identity"].tobytes().hex() != self._identity:
+        if weights["identity"].tobytes().hex() != self.identity:
             raise LowtoneError(
                 f"This model was trained on other weights than {self._name} now holds, or by a "
                 "lowtone that read them differently. Restore those weights, or train again."
@@ -71,21 +76,20 @@ class FoundationDetector:
         return lambda values: float(linear_scores(weights, values.ravel())[0])
 
     def method(self) -> str:
-        name = self._checkpoint.hub_name or f"{FAMILIES[self._checkpoint.family]} model"
         return (
             f"The foundation detector ran the first {self._checkpoint.depth} layers of a frozen "
-            f"{name} on windows of up to {WINDOW_SAMPLES / SAMPLE_RATE:.1f} s of levelled speech, "
-            "and averaged each layer's feed-forward units over time. Class-balanced ridge "
+            f"{self.title} on windows of up to {WINDOW_SAMPLES / SAMPLE_RATE:.1f} s of levelled "
+            "speech, and averaged each layer's feed-forward units over time. Class-balanced ridge "
             "regressions on each layer were weighted by cross-validation within the training "
             "people."
         )
 
-    def _model(self) -> "FrozenModel":
+    def model(self) -> "FrozenModel":
         with _LOADING:
-            return _load(self._checkpoint, self._identity, self._compute)
+            return _load(self._checkpoint, self.identity, self._compute)
 
     def _cached(self, clip: Clip) -> Entry:
-        model = self._model()
+        model = self.model()
 
         def compute() -> Entry:
             mean, frames = model.mean_activity(speech_windows(clip))
@@ -94,8 +98,12 @@ class FoundationDetector:
         if clip.cached is None or not isinstance(clip.audio, Source):
             return compute()
         cache, content = clip.cached
-        key = ("foundation", self._identity, str(model.dtype))
+        key = ("foundation", self.identity, str(model.dtype))
         return cache.fetch(clip.audio, content, key, compute)
+
+
+def levelling_gain(analysis: Analysis) -> np.float32:
+    return np.float32(10 ** ((_LEVEL_DB - analysis.conditions.level_db) / 20))
 
 
 def speech_windows(clip: Clip) -> Iterator[np.ndarray]:
@@ -108,7 +116,7 @@ def speech_windows(clip: Clip) -> Iterator[np.ndarray]:
     steps = max(kept_samples // _STEP_SAMPLES, 1)
     count = -(-steps * _STEP_SAMPLES // WINDOW_SAMPLES)
     lengths = np.diff(np.arange(count + 1) * steps // count) * _STEP_SAMPLES
-    gain = np.float32(10 ** ((_LEVEL_DB - clip.analysis.conditions.level_db) / 20))
+    gain = levelling_gain(clip.analysis)
 
     pending, position, done = np.empty(0, np.float32), 0, 0
     with open_audio(clip.audio, sample_rate=clip.sample_rate) as stream:
@@ -131,7 +139,9 @@ def speech_windows(clip: Clip) -> Iterator[np.ndarray]:
 
 def _identity(checkpoint: Checkpoint) -> str:
     files = [content_of(Source(path)) for path in checkpoint.weight_files]
-    return digest(FEATURE_VERSION, files, checkpoint.config, checkpoint.standardises)
+    return digest(
+        FEATURE_VERSION, files, checkpoint.config, checkpoint.standardises, checkpoint.depth
+    )
 
 
 @lru_cache(maxsize=2)

@@ -12,7 +12,8 @@ from lowtone.models.device import pick_device
 from lowtone.models.network import DepAudioNet, load_weights
 from lowtone.tensor_file import Arrays
 from lowtone.training.augment import Augmenter
-from lowtone.training.finetune import fine_tune, segment_logits
+from lowtone.training.finetune import fine_tune
+from lowtone.training.inference import segment_logits
 from lowtone.training.task import Fitted, Task
 
 _REGIMES = {

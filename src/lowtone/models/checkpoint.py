@@ -1,6 +1,7 @@
 """Finding a speech model's files, in a folder or on the Hugging Face hub."""
 
 import json
+import math
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -25,8 +26,13 @@ class Checkpoint:
     weight_files: tuple[Path, ...]
     # Whether it expects each stretch of audio at zero mean and unit variance.
     standardises: bool
-    # The lower half of the layers. The upper ones keep the words and drop the voice.
-    depth: int
+    layers: int
+    # The share of them, from the bottom, that is run.
+    share: float = 1.0
+
+    @property
+    def depth(self) -> int:
+        return math.ceil(self.share * self.layers - 1e-9)
 
     @property
     def family(self) -> str:
@@ -83,7 +89,7 @@ def _read(folder: Path, model: str) -> Checkpoint:
     if not isinstance(layers, int) or layers < 1:
         raise LowtoneError(f"The {_CONFIG} of {model} gives no number of layers. Fetch it again.")
     standardises = bool(preprocessor.get("do_normalize", True))
-    return Checkpoint(folder, model, config, files, standardises, (layers + 1) // 2)
+    return Checkpoint(folder, model, config, files, standardises, layers)
 
 
 def _config(folder: Path, model: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A frozen speech model, and the mean activity of its feed-forward units."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from safetensors import SafetensorError
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
+from torch.nn import functional
 
 from lowtone.audio.source import SAMPLE_RATE
 from lowtone.config import ComputeSettings
@@ -90,12 +92,24 @@ class FrozenModel:
     def mean_activity(self, windows: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
         """The [layers, units] mean over all frames of [samples] windows, and the frames' count."""
         total, frames = np.zeros(()), 0
-        # A thread's first call into torch resets its OpenMP limit, so make that call first.
-        torch.get_num_threads()
-        with self._openmp.limit(limits=1), torch.inference_mode():
+        with self._on_one_core():
             for window in windows:
                 units = self.layers(torch.from_numpy(window))
                 sums = torch.stack([layer.sum(0, dtype=torch.float32) for layer in units])
                 total = total + sums.cpu().numpy()
                 frames += len(units[0])
         return (total / frames).astype(np.float32), frames
+
+    def activity(self, window: np.ndarray, frames: int) -> np.ndarray:
+        """[frames, units] of all layers, averaged over that many equal parts of the window."""
+        with self._on_one_core():
+            units = torch.cat(self.layers(torch.from_numpy(window)), dim=1).float()
+            shares = functional.adaptive_avg_pool1d(torch.eye(len(units)), frames)
+            return (shares.T.to(units) @ units).cpu().numpy()
+
+    @contextmanager
+    def _on_one_core(self) -> Iterator[None]:
+        # A thread's first call into torch resets its OpenMP limit, so make that call first.
+        torch.get_num_threads()
+        with self._openmp.limit(limits=1), torch.inference_mode():
+            yield

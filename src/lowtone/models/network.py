@@ -70,8 +70,11 @@ class Encoder(nn.Module):
         pooled = pool_triples(mixed.view(POOL_FRAMES, -1, batch, WIDTH)).relu()
         return dropout(pooled, DROPOUT) if self.training else pooled
 
+    def steps(self, segments: Tensor) -> Tensor:
+        return self.lstm(self.local_features(segments))[0]
+
     def forward(self, segments: Tensor) -> Tensor:
-        steps, _ = self.lstm(self.local_features(segments))
+        steps = self.steps(segments)
         return (steps[-1] if self.pooling == "last" else steps.mean(0)).float()
 
 

@@ -27,6 +27,8 @@ class Corpus:
     levels: np.ndarray
     # The 512 samples from each frame's centre on. Only signal-level augmentations need them.
     audio: Bank | None = None
+    # What a foundation model hears in each frame, if one teaches.
+    teacher: Bank | None = None
 
 
 def cut_cases(bank: Bank, cases: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:

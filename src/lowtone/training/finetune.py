@@ -14,10 +14,17 @@ from lowtone.models.device import autocast, pick_device, repeatable
 from lowtone.models.network import DepAudioNet, load_weights, weights_of
 from lowtone.training.augment import Augmenter
 from lowtone.training.corpus import cut_cases, in_chunks
+from lowtone.training.inference import segment_logits
 from lowtone.training.optimiser import Optimiser
 from lowtone.training.regimes import REGIMES, Examples, balanced_crops
 from lowtone.training.task import Fitted, Task
-from lowtone.training.transfer import HEAD_PACE, encoder_pace, mean_embeddings, transferred
+from lowtone.training.transfer import (
+    HEAD_PACE,
+    encoder_pace,
+    fitted_head,
+    mean_embeddings,
+    transferred,
+)
 
 # Validation that only draws a curve needs no more than this.
 CURVE_CROPS = 100
@@ -40,10 +47,9 @@ def fine_tune(task: Task, settings: Settings) -> Fitted:
             network.scaling.fit(in_chunks(task.bank.rows, course.sample.segments))
         paces: dict[torch.nn.Module, float] = {network.to(device): 1.0}
         if careful and steps:
-            # A random head would push the encoder in a random direction before it had learnt.
-            torch.nn.init.zeros_(network.head.weight)
             with autocast(settings.compute):
                 vectors = mean_embeddings(network, task, settings.front_end)
+            load_weights(network.head, fitted_head(vectors, task.training, task.seed))
             pace = encoder_pace(vectors, task.training, steps, task.seed)
             paces = {network.head: HEAD_PACE, network.encoder: pace}
         optimiser = Optimiser(paces, train, steps, course.round_steps)
@@ -70,14 +76,6 @@ def fine_tune(task: Task, settings: Settings) -> Fitted:
             if f1 is None or f1 > best_f1:
                 best, best_f1 = weights_of(network), f1 or 0.0
     return Fitted(best, np.array(curve) if curve else None)
-
-
-def segment_logits(network: DepAudioNet, rows: np.ndarray, segments: np.ndarray) -> torch.Tensor:
-    device = network.scaling.mean.device
-    network.eval()
-    with torch.no_grad():
-        chunks = [network(torch.from_numpy(x).to(device)) for x in in_chunks(rows, segments)]
-    return torch.cat(chunks).cpu()
 
 
 def macro_f1(labels: np.ndarray, decisions: np.ndarray) -> float:

@@ -11,14 +11,14 @@ from lowtone.training.linear import case_weights, z_scores
 PENALTIES = (0.01, 0.1, 1.0)
 # More people than this would not change the choice, only slow it.
 MOST_CHOOSING_PEOPLE = 1500
-# Under 1, so that a candidate must be clearly better before the others stop counting.
-CONFIDENCE = 0.25
+# Far under 1: layers err on different people, so even a worse one helps the best.
+CONFIDENCE = 0.05
 
 
 def fit_layers(values: np.ndarray, people: Labelled, seed: int) -> Arrays:
     """From [cases, layers, units] to a model for `linear_scores`, and each layer's `share` in it.
 
-    Under a faint signal the shares are nearly even, and under a clear one the best layer has all.
+    Under a faint signal the shares are nearly even, and under a clear one the best have most.
     """
     shares = _shares(values, people, seed)
     fits = [_fit_ridges(values[:, layer], people) for layer in range(len(shares))]

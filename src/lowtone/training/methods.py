@@ -109,7 +109,7 @@ class CPC(Method):
         self.predictors = linear(width, CPC_STEPS_AHEAD * WIDTH)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        scaled = batch.original()
+        scaled = batch.augmented()
         with autocast(self._compute):
             local = self.encoder.local_features(scaled)
             heard = int(torch.randint(1, len(local) - CPC_STEPS_AHEAD + 1, ()))

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from lowtone.training.corpus import Batch, Corpus, cut_cases, in_chunks
 from lowtone.training.methods import METHODS
 from lowtone.training.optimiser import Optimiser
 from lowtone.training.samplers import GroupSampler
+from lowtone.training.teacher import Lesson, Pupil
 
 FEWEST_SPEAKERS = 4
 VALIDATION_SHARE = 0.1
@@ -106,12 +107,16 @@ class Pretraining:
             width = encoder.cpu().eval()(torch.zeros(2, SEGMENT_FRAMES, bank.width)).shape[1]
         self._method = METHODS[recipe.method](encoder, width, self.settings)
         self._scaling = self._method.scaling = BandScaling(bank.width)
+        taught = self.corpus.teacher is not None or "pupil.head.weight" in (self.start or {})
+        pupil = Pupil(self.settings.compute) if taught and isinstance(encoder, Encoder) else None
+        self._method.add_module("pupil", pupil)
         if self.start:
             load_weights(self._method, self.start, strict=False)
         else:
             sample = rng.permutation(len(self._segments))[:SCALING_SEGMENTS]
             self._scaling.fit(in_chunks(bank.rows, self._segments[sample]))
         self._method.to(self._device)
+        self._lesson = Lesson(pupil, cast(Encoder, encoder)) if pupil else None
         self._result = Pretrained(weights_of(self._method))
 
     def _run_stage(self, sampling: str, steps: int) -> None:
@@ -182,7 +187,9 @@ class Pretraining:
 
     def _losses(self, segments: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         reach = self.settings.pretrain.positive_frames
-        return self._method(Batch(self.corpus, segments, self._scaling, self._augment, reach))
+        batch = Batch(self.corpus, segments, self._scaling, self._augment, reach)
+        loss, objective = self._method(batch)
+        return loss, objective + self._lesson.loss(batch) if self._lesson else objective
 
     def _validate(self) -> dict[str, float]:
         """The same batches and views each time, so that losses can be compared."""

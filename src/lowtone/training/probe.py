@@ -1,23 +1,11 @@
 """Table 3's speaker classifier."""
 
 import numpy as np
-import torch
-
-from lowtone.models.network import DepAudioNet
-from lowtone.training.corpus import in_chunks
 
 TEST_SHARE = 0.3
 # An SVM's time grows with the square of its segments, so a larger set is thinned.
 MOST_SEGMENTS = 10_000
 MOST_SPEAKERS = 200
-
-
-def embeddings(network: DepAudioNet, rows: np.ndarray, segments: np.ndarray) -> np.ndarray:
-    """[segments, 128]: the LSTM's output."""
-    device = network.eval().scaling.mean.device
-    with torch.no_grad():
-        chunks = [network.embed(torch.from_numpy(x).to(device)) for x in in_chunks(rows, segments)]
-    return torch.cat(chunks).cpu().numpy()
 
 
 def thinned(speakers: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -7,18 +7,20 @@ from lowtone.data.splits import Labelled
 from lowtone.models.network import DepAudioNet
 from lowtone.tensor_file import Arrays
 from lowtone.training.corpus import cut_cases
-from lowtone.training.layers import explained_variance
-from lowtone.training.probe import embeddings
+from lowtone.training.inference import embeddings
+from lowtone.training.layers import explained_variance, fit_layers
 from lowtone.training.task import Task
 
 # Paces are multiples of the scheduled learning rate.
 HEAD_PACE = 5.0
 # However slow the evidence says, pace × steps comes to this: enough to adapt, too little to forget.
-LEAST_TRAVEL = 30
+LEAST_TRAVEL = 15
 # The encoder gets the whole rate from this many people whose labels it already explains this well.
 FULL_PACE_PEOPLE = 80
 CLEAR_SIGNAL = 0.4
 SEGMENTS_A_CASE = 8
+# From a regression on labels of ±1.
+LOG_ODDS_A_UNIT = 1.5
 
 
 def transferred(start: Arrays, *, everything: bool) -> Arrays:
@@ -37,6 +39,16 @@ def mean_embeddings(network: DepAudioNet, task: Task, front_end: FrontEnd) -> np
     chosen = (counts.cumsum() - counts)[:, None] + (counts[:, None] * spread).astype(int)
     vectors = embeddings(network, task.bank.rows, segments[chosen.ravel()])
     return vectors.reshape(len(counts), SEGMENTS_A_CASE, -1).mean(1)
+
+
+def fitted_head(vectors: np.ndarray, people: Labelled, seed: int) -> Arrays:
+    """A ridge regression on the untouched encoder, which a random head would first push astray."""
+    fit = fit_layers(vectors[:, None], people, seed)
+    # A unit that hardly varies now may do so after a few steps.
+    deviation = np.maximum(fit["deviation"], np.median(fit["deviation"]) / 4)
+    weight = LOG_ODDS_A_UNIT * fit["slopes"] / deviation
+    bias = LOG_ODDS_A_UNIT * fit["intercept"] - weight @ fit["mean"]
+    return {"weight": weight[None], "bias": bias}
 
 
 def encoder_pace(vectors: np.ndarray, people: Labelled, steps: int, seed: int) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,11 @@ class Prepared:
     banks: dict[str, Bank]
     table: pd.DataFrame
     traits: list[dict[str, float]]
+
+    @cached_property
+    def measures(self) -> pd.DataFrame | None:
+        bank = self.banks.get("summary")
+        return measure_table(self.table, bank.rows) if bank else None
 
 
 def describe_cohort(

@@ -24,7 +24,7 @@ from lowtone.files import write_file
 from lowtone.models.network import DepAudioNet
 from lowtone.onnx_runtime import open_onnx
 from lowtone.tensor_file import unnest
-from lowtone.training.finetune import segment_logits
+from lowtone.training.inference import segment_logits
 from lowtone.workflows.outputs import Output
 from lowtone.workflows.segments import segments_of
 

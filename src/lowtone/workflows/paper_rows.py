@@ -16,9 +16,11 @@ class Row:
     fine_tuning: dict[str, Any] = field(default_factory=dict)
 
 
-def _recipe(method: str = "idl", sampling: str = "ds", augment: str = "tm") -> dict[str, Any]:
+def _recipe(
+    method: str = "idl", sampling: str = "ds", augment: str | None = "tm"
+) -> dict[str, Any]:
     """Under either preset a row is the paper's method, without lowtone's additions to it."""
-    chosen = {"method": method, "sampling": sampling, "augment": [augment]}
+    chosen = {"method": method, "sampling": sampling, "augment": [augment] if augment else []}
     return {
         f"pretrain.{k}": v
         for k, v in (chosen | {"positive_frames": 0, "prosody_weight": 0}).items()
@@ -43,7 +45,7 @@ ROWS = (
     Row("IDL, DS, VTLP", _recipe(augment="vtlp"), (0.5428, 0.6984, 0.3871, None)),
     Row("IDL, DS, noise", _recipe(augment="noise"), (0.6083, 0.8000, 0.4167, None)),
     Row("IDL, DS, volume", _recipe(augment="volume"), (0.6458, 0.8116, 0.4800, None)),
-    Row("CPC", _recipe("cpc", "rs"), (0.5104, None, None, None)),
+    Row("CPC", _recipe("cpc", "rs", None), (0.5104, None, None, None)),
     Row("Speech SimCLR", _recipe("simclr"), (0.5747, None, None, None)),
     Row("IDL, RS, TM", _recipe(sampling="rs"), (0.5683, None, None, 0.5945)),
     Row("IDL, PIS, TM", _recipe(sampling="pis"), (0.6834, None, None, 0.7160), builds_on=DS),

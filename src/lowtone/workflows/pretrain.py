@@ -20,6 +20,8 @@ from lowtone.data.cache import FeatureCache
 from lowtone.data.cohort import Case, Cohort, examine, stop_on
 from lowtone.data.dataset import Dataset, Problem
 from lowtone.data.load import load_dataset
+from lowtone.detectors.foundation import TEACHING_SHARE, FoundationDetector
+from lowtone.errors import LowtoneError
 from lowtone.jobs import cores
 from lowtone.models.device import pick_device
 from lowtone.models.encoder_file import PretrainedEncoder, audio_hashes, load_matching
@@ -52,6 +54,7 @@ class Speech:
     fingerprint: str
     seconds: float
     notes: list[str]
+    teacher: FoundationDetector | None
 
 
 def pretrain(
@@ -85,11 +88,13 @@ def pretrain(
     pick_device(settings.compute)
     views = Augmenter(settings.pretrain.augment, log_mel=settings.front_end.mel == "log")
     start = load_matching(str(encoder), settings)
+    if module and settings.pretrain.teacher:
+        raise LowtoneError("A teacher reaches inside lowtone's own encoder. Turn it off.")
     dataset = load_unlabelled(data, settings)
 
     with open_bench(settings.compute, progress) as bench:
         speech = prepare_speech(
-            dataset, settings.front_end, bench, audio=views.needs_audio, skip_bad=skip_bad
+            dataset, settings, bench, audio=views.needs_audio, skip_bad=skip_bad
         )
         with output.claim():
             threads = min(cores(settings.compute), MOST_THREADS)
@@ -115,9 +120,11 @@ def load_unlabelled(data: Data | Sequence[Data], settings: Settings) -> Dataset:
 
 
 def prepare_speech(
-    dataset: Dataset, front_end: FrontEnd, bench: Bench, *, audio: bool, skip_bad: bool
+    dataset: Dataset, settings: Settings, bench: Bench, *, audio: bool, skip_bad: bool
 ) -> Speech:
     stop_on(dataset.problems, skip_bad=skip_bad)
+    front_end = settings.front_end
+    teacher = FoundationDetector(settings, TEACHING_SHARE) if settings.pretrain.teacher else None
     cohort = examine(
         dataset, bench.workers, bench.progress, cache=bench.cache, pitch=front_end.prosody
     )
@@ -138,9 +145,13 @@ def prepare_speech(
             np.array(levels, np.float32),
             waveforms.finish() if audio else None,
         )
+    if teacher:
+        from lowtone.workflows.teaching import teacher_rows
+
+        corpus = replace(corpus, teacher=teacher_rows(teacher, cohort, front_end, bench))
     hashes = [text for each in cohort.recordings for text in (each.fingerprint, each.content)]
     heard = np.unique(audio_hashes(hashes))
-    return Speech(corpus, heard, cohort.fingerprint(), cohort.seconds, _notes(cohort))
+    return Speech(corpus, heard, cohort.fingerprint(), cohort.seconds, _notes(cohort), teacher)
 
 
 def fit_encoder(
@@ -157,6 +168,7 @@ def fit_encoder(
         __version__,
         settings.model_dump(include={"seed", "front_end", "network", "pretrain"}),
         speech.fingerprint,
+        speech.teacher and speech.teacher.identity,
         threads,
         checksum(weights or {}),
         checksum(weights_of(module) if module else {}),
@@ -164,6 +176,7 @@ def fit_encoder(
     result = Pretraining(
         speech.corpus, settings, work / name, progress, threads, weights, module
     ).run()
+    inherited = start.record.get("teacher") if start else None
     record = {
         "preset": settings.preset,
         "seed": settings.seed,
@@ -172,6 +185,7 @@ def fit_encoder(
         "data_fingerprint": speech.fingerprint,
         "threads": threads,
         "continued": start is not None,
+        "teacher": speech.teacher.title if speech.teacher else inherited,
         "history": result.history,
         "validation_loss": result.validation_loss,
         "collapse_loss": result.collapse_loss,

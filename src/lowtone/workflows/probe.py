@@ -20,7 +20,8 @@ from lowtone.models.device import repeatable
 from lowtone.models.network import DepAudioNet
 from lowtone.options import Options, resolve
 from lowtone.training.corpus import cut_cases, in_chunks
-from lowtone.training.probe import embeddings, speaker_accuracy, split_units, thinned
+from lowtone.training.inference import embeddings
+from lowtone.training.probe import speaker_accuracy, split_units, thinned
 from lowtone.workflows.bench import open_bench
 
 if TYPE_CHECKING:

@@ -19,7 +19,8 @@ from lowtone.options import Options, changed, resolve, to_toml
 from lowtone.progress import Tally, duration
 from lowtone.tensor_file import unnest
 from lowtone.training.corpus import cut_cases
-from lowtone.training.probe import embeddings, speaker_accuracy, split_units, thinned
+from lowtone.training.inference import embeddings
+from lowtone.training.probe import speaker_accuracy, split_units, thinned
 from lowtone.workflows.bench import Bench, open_bench
 from lowtone.workflows.describe import Prepared
 from lowtone.workflows.outputs import Output
@@ -85,9 +86,7 @@ def reproduce(
 
     with open_bench(settings.compute, progress) as bench:
         prepared, plan = prepare_cohort(labelled, settings, bench, skip_bad=skip_bad)
-        speech = prepare_speech(
-            unlabelled, settings.front_end, bench, audio=True, skip_bad=skip_bad
-        )
+        speech = prepare_speech(unlabelled, settings, bench, audio=True, skip_bad=skip_bad)
         budget = describe_budget(settings, seeds, speech, prepared.cohort, plan)
         seconds = estimate_seconds(settings, seeds, speech, prepared, plan)
         announce(

@@ -23,7 +23,7 @@ from lowtone.models.encoder_file import PretrainedEncoder, audio_hashes, load_ma
 from lowtone.options import Options, changed, resolve, to_toml
 from lowtone.progress import duration
 from lowtone.workflows.bench import Bench, open_bench
-from lowtone.workflows.describe import Prepared, in_column_order, measure_table, prepare
+from lowtone.workflows.describe import Prepared, in_column_order, prepare
 from lowtone.workflows.outputs import Output, versions
 from lowtone.workflows.protocol import FoldResult, pooled_predictions, run_folds
 from lowtone.workflows.results import (
@@ -88,7 +88,7 @@ def train(
                 simulated=is_simulated(cohort),
                 curves=[curve for result in results for curve in result.curves],
                 development=None if plan.folds else _development(prepared, plan),
-                measures=_measures(prepared),
+                measures=prepared.measures,
             )
             assessment = assess(predictions, settings.evaluation, study, seed=settings.seed)
             record = {
@@ -158,7 +158,7 @@ def build_model(
         "whole_files": np.unique(audio_hashes(each.content for each in recordings if each.whole)),
         "pretraining": pretrained.heard if pretrained else audio_hashes([]),
     }
-    measures = _measures(prepared)
+    measures = prepared.measures
     by_class = {name: predictions["label"] == label for label, name in enumerate(CLASSES)}
     reference = {
         "traits": usual_ranges([prepared.traits[case] for case in cases]),
@@ -184,6 +184,8 @@ def describe_methods(
             f"{recipe.sampling.upper()} sampling, on {duration(record['seconds'])} of speech "
             f"from {record['speakers']} speakers."
         )
+        if teacher := record.get("teacher"):
+            sentences.append(f"It also learnt to predict the lower layers of a frozen {teacher}.")
     count = settings.train.members
     members = "One member" if count == 1 else f"An ensemble of {count} members"
     members += " was fitted to the training people."
@@ -215,11 +217,6 @@ def _cautions(
 
 def _development(prepared: Prepared, plan: Plan) -> pd.DataFrame:
     return in_column_order(prepared.table).iloc[plan.final.development.cases]
-
-
-def _measures(prepared: Prepared) -> pd.DataFrame | None:
-    bank = prepared.banks.get("summary")
-    return measure_table(prepared.table, bank.rows) if bank else None
 
 
 def _percentiles(table: pd.DataFrame) -> dict[str, list[float]]:

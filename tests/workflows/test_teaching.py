@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LinearRegression
+from tiny_models import save_tiny
+
+import lowtone
+from lowtone.models.encoder_file import PretrainedEncoder
+from lowtone.models.network import BandScaling, DepAudioNet, Encoder, load_weights
+from lowtone.options import resolve
+from lowtone.progress import silent
+from lowtone.training import pretrain as loop
+from lowtone.training import teacher
+from lowtone.training.augment import Augmenter
+from lowtone.training.corpus import Batch
+from lowtone.workflows.bench import open_bench
+from lowtone.workflows.pretrain import load_unlabelled, prepare_speech
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    folder = save_tiny(tmp_path_factory.mktemp("models") / "Dr Private", "whisper")
+    settings = {"pretrain.teacher": True, "foundation.model": str(folder)}
+    return {"settings": settings, "jobs": 1, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def corpus(cohort, taught):
+    settings, _ = resolve(taught)
+    with open_bench(settings.compute, silent) as bench:
+        dataset = load_unlabelled(cohort, settings)
+        yield prepare_speech(dataset, settings, bench, audio=False, skip_bad=False).corpus
+
+
+@pytest.fixture(autouse=True)
+def _short_validation(monkeypatch):
+    monkeypatch.setattr(loop, "VALIDATIONS_A_STAGE", 2)
+    monkeypatch.setattr(loop, "VALIDATION_BATCHES", 3)
+
+
+def test_the_teachers_rows_are_in_step_with_the_features(corpus):
+    assert np.array_equal(corpus.teacher.offsets, corpus.features.offsets)
+    heard, level = corpus.teacher.rows.astype(float), corpus.features.rows[:, :40].mean(1)
+    shifted = [np.roll(level, lag) for lag in (-2, -1, 0, 1, 2)]
+    fits = [LinearRegression().fit(heard, each).score(heard, each) for each in shifted]
+    assert np.argmax(fits) == 2 and fits[2] > 0.5
+
+
+def test_the_loss_is_its_equation_written_out(corpus, taught):
+    torch.manual_seed(0)
+    compute = resolve({"device": "cpu", "settings": {"compute.precision": "float32"}})[0].compute
+    encoder, pupil = Encoder(45, "mean").eval(), teacher.Pupil(compute)
+    batch = Batch(corpus, np.array([[7, 127]]), BandScaling(45), Augmenter([], log_mel=True))
+    with torch.no_grad():
+        answers = pupil.head(encoder.steps(batch.rows()))[:, 0].numpy()
+    rows = corpus.teacher.rows[7:127].astype(float)
+    errors = np.array([answers[n + 1] - rows[3 * n : 3 * n + 3].mean(0) for n in range(39)])
+    expected = 40 * np.mean(errors**2) + 120 * np.mean(errors.mean(0) ** 2)
+    assert teacher.Lesson(pupil, encoder).loss(batch).item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_taught_encoder_learns_names_no_folder_and_is_fine_tuned(cohort, taught, quick, tmp_path):
+    out = tmp_path / "encoder.safetensors"
+    history = lowtone.pretrain(cohort, out, steps=30, sampling="ds", **taught).record["history"]
+    assert history[1]["objective"] < history[0]["objective"]
+    assert b"Dr Private" not in out.read_bytes()
+    result = lowtone.train(cohort, tmp_path / "run", encoder=out, detector="network", **quick)
+    assert "a frozen Whisper model" in " ".join(result.study.methods)
+
+
+def test_continuing_needs_no_teacher_and_keeps_what_was_taught(
+    cohort, corpus, tmp_path, monkeypatch
+):
+    def answers(weights):
+        network, rows = DepAudioNet(45, "mean").eval(), torch.tensor(corpus.features.rows[:1200])
+        load_weights(network, weights, strict=False)
+        with torch.no_grad():
+            steps = network.encoder.steps(network.scaling(rows.view(10, 120, 45))).numpy()
+        return steps @ weights["pupil.head.weight"].T + weights["pupil.head.bias"]
+
+    def drift(name):
+        options = {"steps": 60, "encoder": "bundled", "jobs": 1, "device": "cpu"}
+        continued = lowtone.pretrain(cohort, tmp_path / name, **options)
+        assert continued.record["teacher"] == "openai/whisper-base"
+        return np.square(answers(continued.weights) - before).mean()
+
+    monkeypatch.setattr("lowtone.detectors.foundation.find_checkpoint", None)
+    before = answers(PretrainedEncoder.load("bundled").weights)
+    kept = drift("kept.safetensors")
+    monkeypatch.setattr(teacher, "STEP_WEIGHT", 0)
+    monkeypatch.setattr(teacher, "MEAN_WEIGHT", 0)
+    assert kept < drift("forgotten.safetensors") / 2
+
+
+def test_ones_own_module_cannot_be_taught(cohort, taught, tmp_path):
+    with pytest.raises(lowtone.LowtoneError, match="own encoder"):
+        lowtone.pretrain(cohort, tmp_path / "encoder", module=torch.nn.Flatten(), **taught)
