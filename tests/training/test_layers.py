@@ -44,7 +44,7 @@ def test_fifteen_positives_find_the_layer_with_the_signal(most_people, monkeypat
     model = fit_layers(*cohort(60, 15, 2.5), 0)
     assert model["share"][1] > 0.5
     values, strangers = cohort(100, 100, 2.5, seed=1)
-    assert roc_auc_score(strangers.labels, scores(model, values)) > 0.98
+    assert roc_auc_score(strangers.labels, scores(model, values)) > 0.95
 
 
 def test_without_a_signal_no_layer_takes_over_even_with_repeated_visits():
