@@ -1,10 +1,14 @@
+from itertools import islice
+
 import numpy as np
 import pytest
+import soundfile
 import torch
 from sklearn.linear_model import LinearRegression
 from tiny_models import save_tiny
 
 import lowtone
+from lowtone.audio.source import Source
 from lowtone.models.encoder_file import PretrainedEncoder
 from lowtone.models.network import BandScaling, DepAudioNet, Encoder, load_weights
 from lowtone.options import resolve
@@ -15,6 +19,7 @@ from lowtone.training.augment import Augmenter
 from lowtone.training.corpus import Batch
 from lowtone.workflows.bench import open_bench
 from lowtone.workflows.pretrain import load_unlabelled, prepare_speech
+from lowtone.workflows.teaching import endless_windows
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +49,15 @@ def test_the_teachers_rows_are_in_step_with_the_features(corpus):
     shifted = [np.roll(level, lag) for lag in (-2, -1, 0, 1, 2)]
     fits = [LinearRegression().fit(heard, each).score(heard, each) for each in shifted]
     assert np.argmax(fits) == 2 and fits[2] > 0.5
+
+
+@pytest.mark.parametrize("skipped", [0, 512, 700_000, 1_000_000])
+def test_streamed_windows_are_slices_of_the_whole_recording(tmp_path, skipped):
+    samples = np.random.default_rng(0).uniform(-0.5, 0.5, 1_000_000).astype(np.float32)
+    soundfile.write(tmp_path / "long.wav", samples, 16000, "FLOAT")
+    windows = list(islice(endless_windows(Source(tmp_path / "long.wav"), skipped), 17))
+    expected = np.pad(samples[skipped:], (0, 17 * 2**16))[: 17 * 2**16].reshape(17, -1)
+    assert np.array_equal(windows, expected)
 
 
 def test_the_loss_is_its_equation_written_out(corpus, taught):

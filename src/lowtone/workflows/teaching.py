@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, repeat
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from sklearn.decomposition import PCA
 from torch.nn import functional
 
 from lowtone.audio.analysis import Analysis
-from lowtone.audio.decode import decode
+from lowtone.audio.decode import open_audio
 from lowtone.audio.front_end import join
 from lowtone.audio.mel import HOP
 from lowtone.audio.source import Source
@@ -85,8 +86,19 @@ def _units(
     teacher: FoundationDetector, source: Source, analysis: Analysis, start: int = 0
 ) -> Iterator[np.ndarray]:
     """[frames, units] for each window, on the network's clock."""
-    samples, frames = decode(source) * levelling_gain(analysis), len(analysis.mel)
-    for first in range(start, frames, WINDOW_FRAMES):
-        window = samples[first * HOP :][:WINDOW_SAMPLES]
-        padded = np.pad(window, (0, WINDOW_SAMPLES - len(window)))
-        yield teacher.model().activity(padded, WINDOW_FRAMES)[: frames - first]
+    frames, gain = len(analysis.mel), levelling_gain(analysis)
+    windows = endless_windows(source, start * HOP)
+    for first, window in zip(range(start, frames, WINDOW_FRAMES), windows, strict=False):
+        yield teacher.model().activity(window * gain, WINDOW_FRAMES)[: frames - first]
+
+
+def endless_windows(source: Source, skipped: int) -> Iterator[np.ndarray]:
+    """A recording after its first `skipped` samples, then silence. It is never held whole."""
+    pending = np.empty(0, np.float32)
+    with open_audio(source) as stream:
+        for block in chain(stream, repeat(np.zeros(WINDOW_SAMPLES, np.float32))):
+            pending = np.concatenate([pending, block[skipped:]])
+            skipped = max(skipped - len(block), 0)
+            while len(pending) >= WINDOW_SAMPLES:
+                window, pending = np.split(pending, [WINDOW_SAMPLES])
+                yield window
