@@ -15,12 +15,18 @@ from lowtone.training.augment import Augmenter
 from lowtone.training.finetune import fine_tune
 from lowtone.training.inference import segment_logits
 from lowtone.training.task import Fitted, Task
+from lowtone.training.transfer import HEAD_PACE
 
 _REGIMES = {
     "balanced": "on random crops, drawn equally from both classes and from each person",
     "crop": "on everyone's speech cropped to the shortest, with equally many segments a class",
     "whole": "on all segments",
 }
+_CAREFUL_TRANSFER = (
+    " Its last layer began as a ridge regression on the untouched encoder and learnt at "
+    f"{HEAD_PACE:g} times that rate. The encoder's rate was lower with fewer training people and "
+    "with labels that it explained less well."
+)
 
 
 class NetworkDetector:
@@ -58,11 +64,15 @@ class NetworkDetector:
         front_end, train = self._settings.front_end, self._settings.train
         rows = "40 log mel bands" if front_end.mel == "log" else "the power in 40 mel bands"
         rows += " and tracks of pitch, voicing and pauses" * front_end.prosody
-        start = "from scratch" if train.encoder.lower() == "none" else "from a pre-trained encoder"
+        scratch = train.encoder.lower() == "none"
+        start = "from scratch" if scratch else "from a pre-trained encoder"
         epochs = f" for {train.epochs} epochs" * (train.regime != "balanced")
         views = f" (augmentation: {', '.join(train.augment)})" * bool(train.augment)
+        smoothing = f", with labels smoothed by {train.label_smoothing:g}"
         return (
             f"The network, a convolution and two LSTM layers, heard 3.84 s segments as {rows}. "
             f"It was trained {start} with Adam (rate {train.learning_rate:g}, batches of "
-            f"{train.batch_size}){epochs} {_REGIMES[train.regime]}{views}."
+            f"{train.batch_size}){epochs} {_REGIMES[train.regime]}{views}"
+            f"{smoothing * bool(train.label_smoothing)}."
+            f"{_CAREFUL_TRANSFER * (not scratch and train.transfer == 'all')}"
         )
