@@ -68,11 +68,11 @@ class NetworkDetector:
         start = "from scratch" if scratch else "from a pre-trained encoder"
         epochs = f" for {train.epochs} epochs" * (train.regime != "balanced")
         views = f" (augmentation: {', '.join(train.augment)})" * bool(train.augment)
-        smoothing = f", with labels smoothed by {train.label_smoothing:g}"
+        smoothing = train.label_smoothing
+        labels = f", with labels smoothed by {smoothing:g}" * bool(smoothing)
+        transfer = _CAREFUL_TRANSFER * (not scratch and train.transfer == "all")
         return (
             f"The network, a convolution and two LSTM layers, heard 3.84 s segments as {rows}. "
             f"It was trained {start} with Adam (rate {train.learning_rate:g}, batches of "
-            f"{train.batch_size}){epochs} {_REGIMES[train.regime]}{views}"
-            f"{smoothing * bool(train.label_smoothing)}."
-            f"{_CAREFUL_TRANSFER * (not scratch and train.transfer == 'all')}"
+            f"{train.batch_size}){epochs} {_REGIMES[train.regime]}{views}{labels}.{transfer}"
         )
